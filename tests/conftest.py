@@ -1,0 +1,28 @@
+"""Fixtures and safeguards for the whole suite."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# Tests must never write to the developer's own tracking server.
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The reference material (UCR copies, format samples, the paper's tables)."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the reference material in ../shared, which is not redistributable")
+    return SHARED
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
