@@ -1,0 +1,1 @@
+"""Finding, downloading, reading and preparing datasets. Nothing here imports torch."""

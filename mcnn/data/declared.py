@@ -1,0 +1,94 @@
+"""The two formats whose header declares their layout: aeon's .ts and Weka's .arff."""
+
+import re
+
+import numpy as np
+
+from mcnn.data.labels import Labels, parse_labels
+from mcnn.data.text import Line
+from mcnn.data.values import check_not_empty, parse_values
+from mcnn.errors import UserError
+
+_ARFF_NAME = re.compile(r"""^('[^']*'|"[^"]*"|[^\s{]+)\s*""")
+_ARFF_LABEL = re.compile(r"""(.*?),\s*(?:'([^']*)'|"([^"]*)")\s*""")
+
+
+def is_declared(lines: list[Line]) -> bool:
+    first = next((line for line in lines if not _is_comment(line)), lines[0])
+    return re.match(r"\s*@[a-z]+(\s|$)", first.text, re.IGNORECASE) is not None
+
+
+def read_declared(lines: list[Line], labels: Labels) -> tuple[np.ndarray, np.ndarray | None]:
+    tags, cases = _split_header([line for line in lines if not _is_comment(line)])
+    X, label_cells = (_read_arff if "attribute" in tags else _read_ts)(tags, cases)
+    check_not_empty(X, cases)
+    if label_cells:
+        return X, parse_labels(label_cells, labels)
+    if labels is True:
+        raise UserError(f"{lines[0].source}: its header declares no labels")
+    return X, None
+
+
+def _is_comment(line: Line) -> bool:
+    return line.text.lstrip().startswith(("#", "%"))
+
+
+def _split_header(lines: list[Line]) -> tuple[dict[str, list[str]], list[Line]]:
+    """What follows each @tag, and the lines after @data."""
+    tags: dict[str, list[str]] = {}
+    for index, line in enumerate(lines):
+        tag, *rest = line.text.strip().split(maxsplit=1)
+        if not tag.startswith("@"):
+            raise line.error("expected a header line that starts with @, or @data")
+        if tag.lower() == "@data" and lines[index + 1 :]:
+            return tags, lines[index + 1 :]
+        tags.setdefault(tag[1:].lower(), []).append("".join(rest))
+    raise lines[-1].error("the file ends before any series")
+
+
+def _read_ts(tags: dict[str, list[str]], cases: list[Line]) -> tuple[np.ndarray, list[Line]]:
+    settings = {tag: values[-1].lower() for tag, values in tags.items()}
+    enabled = {tag for tag, value in settings.items() if value.startswith("true")}
+    if "timestamps" in enabled:
+        raise cases[0].error("series with time stamps are not supported; save the values alone")
+    labelled = bool(enabled & {"classlabel", "targetlabel"})
+    n_channels = cases[0].text.count(":") + 1 - labelled
+    channels, label_cells = [], []
+    for case in cases:
+        parts = case.text.split(":")
+        if labelled:
+            if len(parts) == 1:
+                raise case.error("no ':label' ends the series; is the line cut short?")
+            label_cells.append(case._replace(text=parts.pop()))
+        if len(parts) != n_channels:
+            raise case.error(f"{len(parts)} channels where the first series has {n_channels}")
+        channels += [case._replace(text=part) for part in parts]
+    if "equallength" in enabled:
+        _check_lengths(channels, channels[0].text.count(",") + 1, "the first series has")
+    X = parse_values(channels, ",")
+    return (X if n_channels == 1 else X.reshape(len(cases), n_channels, -1)), label_cells
+
+
+def _read_arff(tags: dict[str, list[str]], cases: list[Line]) -> tuple[np.ndarray, list[Line]]:
+    types = [_ARFF_NAME.sub("", attribute).lower() for attribute in tags["attribute"]]
+    if "relational" in types or cases[0].text.lstrip().startswith("{"):
+        raise cases[0].error("relational and sparse ARFF are not supported; use the .ts file")
+    labelled = types[-1].startswith(("{", "string"))
+    rows, label_cells = cases, []
+    if labelled:
+        rows, label_cells = map(list, zip(*map(_split_arff_label, cases), strict=True))
+    _check_lengths(rows, len(types) - labelled, "the header declares")
+    return parse_values(rows, ","), label_cells
+
+
+def _split_arff_label(case: Line) -> tuple[Line, Line]:
+    values, _, label = case.text.rpartition(",")
+    if label.rstrip().endswith(("'", '"')) and (quoted := _ARFF_LABEL.fullmatch(case.text)):
+        values, label = quoted[1], quoted[2] or quoted[3] or ""
+    return case._replace(text=values), case._replace(text=label)
+
+
+def _check_lengths(rows: list[Line], length: int, authority: str) -> None:
+    for row in rows:
+        if (found := row.text.count(",") + 1) != length:
+            raise row.error(f"{found} values where {authority} {length}")

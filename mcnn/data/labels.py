@@ -1,0 +1,49 @@
+"""Label cells as an array of integers or of strings."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Literal
+
+import numpy as np
+
+from mcnn.data.text import Line
+
+Labels = bool | Literal["auto"]
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_WHOLE = re.compile(r"-?\d{1,18}", re.ASCII)  # fits int64
+_NO_LABEL = frozenset({"", "?", "nan", "#n/a"})  # "NA" and "none" are plausible class names
+_MAX_LABEL_LENGTH = 200  # NumPy gives every string the room of the longest
+
+
+def parse_labels(cells: list[Line], labels: Labels) -> np.ndarray | None:
+    """Integers if every label is a whole number, else strings; None if labels are not wanted."""
+    absent = [cell for cell in cells if cell.text.strip().lower() in _NO_LABEL]
+    if not labels or (labels == "auto" and len(absent) == len(cells)):
+        return None
+    if absent:
+        raise absent[0].error("the label is missing")
+    longest = max(cells, key=lambda cell: len(cell.text))
+    if len(longest.text) > _MAX_LABEL_LENGTH:
+        raise longest.error(
+            f"the label is over {_MAX_LABEL_LENGTH} characters long; check the separators"
+        )
+    names = {text: _canonical(text) for text in {cell.text for cell in cells}}
+    y = np.array([names[cell.text] for cell in cells])
+    return y.astype(np.int64) if all(map(_WHOLE.fullmatch, names.values())) else y
+
+
+def is_numeral(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip().replace(",", ".")) is not None
+
+
+def _canonical(label: str) -> str:
+    """One spelling per class: 1, 1.0, 1,0 and 1.0e+00 are the same."""
+    label = unicodedata.normalize("NFC", label.strip()).replace("\N{MINUS SIGN}", "-")
+    if not is_numeral(label):
+        return label
+    number = Decimal(label.replace(",", "."))
+    if number == number.to_integral_value() and abs(number) < 10**18:
+        return str(int(number))
+    return label.replace(",", ".")

@@ -1,0 +1,25 @@
+"""How large an input may be. Every file of the archive is several times smaller."""
+
+from mcnn.errors import UserError
+
+MAX_BYTES = 512 * 2**20  # of one file, unpacked, or of one download
+MAX_LINES = 1_000_000
+MAX_VALUES = 100_000_000  # in one array, padding included: 800 MB
+
+
+def check_bytes(source: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"{source}: larger than the limit of {MAX_BYTES // 2**20} MiB a file")
+
+
+def check_lines(source: str, count: int) -> None:
+    if count > MAX_LINES:
+        raise UserError(f"{source}: {count:,} lines, over the limit of {MAX_LINES:,}")
+
+
+def check_values(source: str, n_series: int, length: int) -> None:
+    if n_series * length > MAX_VALUES:
+        raise UserError(
+            f"{source}: {n_series:,} series padded to {length:,} points "
+            f"are over the limit of {MAX_VALUES:,} values"
+        )
