@@ -1,0 +1,1 @@
+"""Networks and their layers. Nothing here touches a file."""

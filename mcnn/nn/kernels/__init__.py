@@ -1,0 +1,1 @@
+"""Numba kernels: the CPU side of the layers in `mcnn.nn`."""

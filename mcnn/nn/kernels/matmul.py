@@ -1,0 +1,103 @@
+"""Batched matrix products for the thin matrices of a small batch.
+
+torch's own float32 product reaches under half of the peak rate on AMD processors.
+"""
+
+import numpy as np
+from numba import njit, prange
+
+from mcnn.nn.simd import LANES, ceil_div, copy_block, kernel, load, peek, scratch, splat, store
+
+TILE_ROWS = 8
+
+
+@njit(cache=True, forceinline=True)
+def multiply_tile(
+    left: np.ndarray,
+    left_at: int,
+    row_stride: int,
+    depth_stride: int,
+    panel: np.ndarray,
+    panel_at: int,
+    depth: int,
+    out: np.ndarray,
+    out_at: int,
+    out_stride: int,
+    accumulate: bool,
+) -> None:
+    """TILE_ROWS rows of `left` times `depth` vectors of `panel`, summed in registers."""
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
+    for step in range(depth):
+        lanes = load(panel, panel_at + step * LANES)
+        at = left_at + step * depth_stride
+        s0 = s0 + lanes * peek(left, at)
+        s1 = s1 + lanes * peek(left, at + row_stride)
+        s2 = s2 + lanes * peek(left, at + 2 * row_stride)
+        s3 = s3 + lanes * peek(left, at + 3 * row_stride)
+        s4 = s4 + lanes * peek(left, at + 4 * row_stride)
+        s5 = s5 + lanes * peek(left, at + 5 * row_stride)
+        s6 = s6 + lanes * peek(left, at + 6 * row_stride)
+        s7 = s7 + lanes * peek(left, at + 7 * row_stride)
+    for total in (s0, s1, s2, s3, s4, s5, s6, s7):
+        store(out, out_at, total + load(out, out_at) if accumulate else total)
+        out_at += out_stride
+
+
+@kernel
+def _multiply_share(
+    left: np.ndarray,
+    right: np.ndarray,
+    out: np.ndarray,
+    accumulate: bool,
+    worker: int,
+    n_workers: int,
+) -> None:
+    n_members, n_rows, depth = left.shape
+    n_columns = right.shape[2]
+    left_member, left_row, left_depth = [stride // 4 for stride in left.strides]
+    right_member, right_depth, right_column = [stride // 4 for stride in right.strides]
+    out_member, out_row = out.strides[0] // 4, out.strides[1] // 4
+    n_panels, n_tiles = ceil_div(n_columns, LANES), ceil_div(n_rows, TILE_ROWS)
+    panel, edge = scratch(depth), scratch(TILE_ROWS)
+    panel[:] = 0
+
+    n_jobs = n_members * n_panels * n_tiles
+    job, end = n_jobs * worker // n_workers, n_jobs * (worker + 1) // n_workers
+    while job < end:
+        member, first_tile = job // (n_panels * n_tiles), job % n_tiles
+        column = job // n_tiles % n_panels * LANES
+        width = min(LANES, n_columns - column)
+        right_at = member * right_member + column * right_column
+        copy_block(right, right_at, right_depth, right_column, panel, 0, LANES, depth, width)
+        last_tile = min(n_tiles, first_tile + end - job)
+        job += last_tile - first_tile
+        row, end_row = first_tile * TILE_ROWS, min(n_rows, last_tile * TILE_ROWS)
+        while row < end_row:
+            left_at = member * left_member + row * left_row
+            out_at = member * out_member + row * out_row + column
+            height = TILE_ROWS if row + TILE_ROWS <= end_row else 1
+            row += height
+            if height == TILE_ROWS and width == LANES:
+                multiply_tile(
+                    left, left_at, left_row, left_depth, panel, 0, depth,
+                    out, out_at, out_row, accumulate,
+                )  # fmt: skip
+                continue
+            # A ragged edge goes through scratch; a lone row is repeated to fill the tile.
+            if accumulate:
+                copy_block(out, out_at, out_row, 1, edge, 0, LANES, height, width)
+            multiply_tile(
+                left, left_at, left_row if height > 1 else 0, left_depth, panel, 0, depth,
+                edge, 0, LANES, accumulate,
+            )  # fmt: skip
+            copy_block(edge, 0, LANES, 1, out, out_at, out_row, height, width)
+
+
+# One signature for every memory layout, or each mix of views would compile anew.
+@njit("void(f4[:, :, :], f4[:, :, :], f4[:, :, :], b1, intp)", cache=True, parallel=True)
+def multiply(
+    left: np.ndarray, right: np.ndarray, out: np.ndarray, accumulate: bool, n_workers: int
+) -> None:
+    """Set `out` to `left @ right`, or add that to it. Only `out` needs contiguous rows."""
+    for worker in prange(n_workers):
+        _multiply_share(left, right, out, accumulate, np.intp(worker), n_workers)
