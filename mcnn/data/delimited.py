@@ -6,13 +6,15 @@ from collections import Counter
 import numpy as np
 
 from mcnn.data.dialect import SEPARATOR, separate_cells, with_decimal_points
-from mcnn.data.header import first_cell, id_columns, is_header, is_text, label_column
+from mcnn.data.header import find_columns, first_cell, is_header, is_text
 from mcnn.data.labels import Labels, is_numeral, parse_labels
 from mcnn.data.text import Line
 from mcnn.data.values import check_not_empty, parse_values
 from mcnn.errors import UserError
 
 logger = logging.getLogger(__name__)
+
+_SUMMARY_NAMES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 
 
 def read_delimited(
@@ -27,8 +29,7 @@ def read_delimited(
     column = None
     if header:
         _check_within_header(header, rows)
-        skipped = id_columns(header, rows)
-        column = label_column(header, skipped)
+        column, skipped = find_columns(header, rows)
         for index in reversed(skipped):
             rows, _ = _take_column(rows, index)
         if column is not None:
@@ -99,7 +100,10 @@ def _starts_with_labels(rows: list[Line], n_timepoints: int | None) -> bool:
 
 
 def _check_for_stray_row(label_cells: list[Line]) -> None:
-    """One word among numeric labels is a total or a second header, not a class."""
+    """A spreadsheet's total or a second header would otherwise become a class of one."""
+    names = [cell.text.strip().lower() for cell in label_cells]
+    if names and names[-1] in _SUMMARY_NAMES and names.count(names[-1]) == 1:
+        raise label_cells[-1].error(f"a {names[-1]!r} row is not a series; delete the line")
     words = [cell for cell in label_cells if is_text(cell.text)]
     if len(words) == 1 and sum(is_numeral(cell.text) for cell in label_cells) > 2:
         raise words[0].error(

@@ -57,6 +57,8 @@ def _find_delimiter(lines: list[Line]) -> str:
 
 def _separated(line: Line, delimiter: str) -> str:
     if '"' in line.text:
+        if line.text.count('"') % 2:
+            raise line.error("a quote is not closed; a cell cannot span lines")
         text = line.text.strip() if delimiter == " " else line.text
         try:
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))

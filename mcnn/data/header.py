@@ -1,6 +1,8 @@
 """Whether a table's first row is a header, and what its names say about the columns."""
 
+import logging
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -9,7 +11,10 @@ from mcnn.data.labels import is_numeral
 from mcnn.data.text import Line
 from mcnn.data.values import as_number
 
-_LABEL_NAME = re.compile(r"(class[ _.-]?)?(labels?|class(es)?|target|category|y)|class[ _.-]?\w+")
+logger = logging.getLogger(__name__)
+
+_DIGITS = re.compile(r"[\d.,+-]+")
+_LABEL_NAME = re.compile(r"labels?|target|category|y|class(es|[ _.-]?(label|name|val|value|id))?")
 _ID_NAME = re.compile(r"|unnamed: 0|index|((series|sample|case|row)[ _.-]?)?id")
 
 
@@ -31,9 +36,9 @@ def is_header(rows: list[Line]) -> bool:
         return True
     below = {first_cell(row).lower() for row in rows[1:]}
     if corner not in below and (is_text(corner) or not corner):
-        if _LABEL_NAME.fullmatch(corner) and corner not in ("y", "target") and rows[1:]:
-            return not corner.startswith("class") or not any("class" in cell for cell in below)
-        if _counts_up(rest) and rows[1:]:
+        # "y" and "target" are also plausible names for a class.
+        named = _LABEL_NAME.fullmatch(corner) and corner not in ("y", "target")
+        if named or (rows[1:] and _counts_up(rest)):
             return True
         doubtful = _is_axis(rest) or (bool(below) and all(map(is_numeral, below)))
     else:
@@ -46,10 +51,37 @@ def is_header(rows: list[Line]) -> bool:
     return False
 
 
-def id_columns(header: Line, rows: list[Line]) -> list[int]:
+def find_columns(header: Line, rows: list[Line]) -> tuple[int | None, list[int]]:
+    """The column that the header marks as labels, if any, and those that are not series values."""
+    names = dict(enumerate(_names(header)))
+    skipped = _id_columns(names, rows)
+    names = {column: name for column, name in names.items() if column not in skipped}
+    stems = {column: _DIGITS.sub("", name) for column, name in names.items()}
+    counts = Counter(stems.values())
+    loners = [column for column, stem in stems.items() if counts[stem] == 1]
+    numbered = max(counts.values(), default=0) > 2  # t1, t2, t3, ...
+
+    marked = [column for column in loners if _LABEL_NAME.fullmatch(names[column])]
+    if not marked and numbered:
+        marked = loners
+    if len(marked) > 1:
+        raise header.error(
+            f"{' or '.join(repr(names[column]) for column in marked[:4])} could be the label; "
+            "name exactly one column 'label'"
+        )
+    if numbered:
+        for column in set(loners) - set(marked):
+            logger.warning("%s: skipped the column %r", header, names[column])
+            skipped.append(column)
+        if len(counts) == len(loners) + 1:
+            _check_time_order(header, [names[column] for column in names if column not in loners])
+    return (marked[0] if marked else None), sorted(skipped)
+
+
+def _id_columns(names: dict[int, str], rows: list[Line]) -> list[int]:
     """Leading columns that only identify a row, as pandas and R write them."""
     columns = []
-    for column, name in enumerate(_names(header)):
+    for column, name in names.items():
         if not _ID_NAME.fullmatch(name):
             break
         cells = {tuple(row.text.split(SEPARATOR, column + 1)[column : column + 1]) for row in rows}
@@ -58,26 +90,15 @@ def id_columns(header: Line, rows: list[Line]) -> list[int]:
     return columns
 
 
-def label_column(header: Line, skipped: list[int]) -> int | None:
-    """The column that the header marks as the labels, if it marks one."""
-    names = {column: name for column, name in enumerate(_names(header)) if column not in skipped}
-    stems = [re.sub(r"[\d.,+-]+", "", name) for name in names.values()]
-    unique = {
-        column: name
-        for (column, name), stem in zip(names.items(), stems, strict=True)
-        if _LABEL_NAME.fullmatch(name) and stems.count(stem) == 1
-    }
-    if len(unique) > 1:
-        raise header.error(f"{' and '.join(unique.values())} could each be the label; keep one")
-    if unique:
-        return next(iter(unique))
-    # Otherwise the odd name out beside t1, t2, t3, ...
-    if len(stems) > 2 and len(set(stems)) == 2:
-        if len(set(stems[1:])) == 1:
-            return min(names)
-        if len(set(stems[:-1])) == 1:
-            return max(names)
-    return None
+def _check_time_order(header: Line, names: list[str]) -> None:
+    """Catch columns that were sorted as text: t1, t10, t11, t2."""
+    matches = [re.fullmatch(r"[^\d-]*(\d{1,9})", name) for name in names]
+    times = [int(match[1]) for match in matches if match]
+    if len(times) < len(names) or len(set(times)) < len(times) or times == sorted(times):
+        return
+    if times != sorted(times, reverse=True):
+        raise header.error("the numbered columns are out of order; sort them by time")
+    logger.warning("%s: the columns count down, and are read from left to right", header)
 
 
 def _names(row: Line) -> list[str]:

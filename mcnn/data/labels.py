@@ -1,5 +1,6 @@
 """Label cells as an array of integers or of strings."""
 
+import logging
 import re
 import unicodedata
 from decimal import Decimal
@@ -8,6 +9,8 @@ from typing import Literal
 import numpy as np
 
 from mcnn.data.text import Line
+
+logger = logging.getLogger(__name__)
 
 Labels = bool | Literal["auto"]
 
@@ -30,12 +33,21 @@ def parse_labels(cells: list[Line], labels: Labels) -> np.ndarray | None:
             f"the label is over {_MAX_LABEL_LENGTH} characters long; check the separators"
         )
     names = {text: _canonical(text) for text in {cell.text for cell in cells}}
+    _warn_of_near_twins(cells[0].source, set(names.values()))
     y = np.array([names[cell.text] for cell in cells])
     return y.astype(np.int64) if all(map(_WHOLE.fullmatch, names.values())) else y
 
 
 def is_numeral(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip().replace(",", ".")) is not None
+
+
+def _warn_of_near_twins(source: str, classes: set[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in sorted(classes):
+        twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if twin != name:
+            logger.warning("%s: the labels %r and %r count as two classes", source, twin, name)
 
 
 def _canonical(label: str) -> str:

@@ -1,5 +1,6 @@
 """One polite HTTP download: a named client, progress, a time-out and retries."""
 
+from http import HTTPStatus
 from time import sleep
 
 import requests
@@ -29,9 +30,9 @@ def get(url: str, title: str | None = None) -> bytes:
                 if response.ok:
                     return _read_body(response, title)
             failure = f"HTTP {response.status_code}"
-            if response.status_code == requests.codes.too_many_requests:
+            if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
                 wait = _requested_wait(response)
-            elif response.status_code < requests.codes.internal_server_error:
+            elif response.status_code < HTTPStatus.INTERNAL_SERVER_ERROR:
                 break
         except requests.Timeout:
             failure = "timed out"
