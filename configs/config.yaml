@@ -1,0 +1,36 @@
+# One run. Override any key on the command line: `python run.py dataset=Beef model=cnn seed=1`.
+defaults:
+  - _self_
+  - model: mcnn
+  - tracking: mlflow
+  - experiment: null
+  # The harness reports its own progress; Hydra's log lines would break up the bars.
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+dataset: Adiac  # an archive name, or a folder or zip holding X_TRAIN.* and X_TEST.*
+search: halving  # halving, full or none
+seed: 0
+resample: 0  # 0 is the archive's own split
+device: auto  # auto, cpu, cuda, cuda:1, ...
+out: outputs
+rerun: false  # train again even if a matching record exists
+verbose: true  # progress bars of a single run
+
+data:
+  dir: null  # a local copy of the archive; null reads MCNN_DATA_DIR
+  offline: null  # true never downloads; null reads MCNN_OFFLINE
+
+tracking:
+  store: ${out}/mlflow  # the local store, used unless MLFLOW_TRACKING_URI is set
+  experiment: mcnn
+
+hydra:
+  job:
+    name: mcnn
+    chdir: false
+  # Run records hold the config, so Hydra needs no folder of its own for each job.
+  output_subdir: null
+  sweep:
+    dir: ${out}/.sweeps/${now:%Y%m%d-%H%M%S-%f}
+    subdir: .

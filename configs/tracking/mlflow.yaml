@@ -1,0 +1,2 @@
+# Log every finished run to MLflow.
+enabled: true

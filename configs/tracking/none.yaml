@@ -1,0 +1,2 @@
+# Write run records only. `mcnn log` can send them to MLflow later.
+enabled: false

@@ -1,0 +1,17 @@
+"""`mcnn archive`: copy run records in a compact form."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("runs", type=Path, metavar="RUNS", help="a folder of run records")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="where the copies go"
+    )
+
+
+def run(args: Namespace) -> None:
+    from mcnn.harness.archive import archive_records
+
+    print(f"Records copied to {args.out}: {archive_records(args.runs, args.out)}")

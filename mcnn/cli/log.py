@@ -1,0 +1,35 @@
+"""`mcnn log`: send finished run records to MLflow."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mcnn.errors import UserError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("runs", type=Path, metavar="RUNS", help="a folder of run records")
+    parser.add_argument("--report", type=Path, metavar="DIR", help="a report to log as well")
+    parser.add_argument(
+        "--store",
+        type=Path,
+        metavar="DIR",
+        help="the local store, used unless MLFLOW_TRACKING_URI is set (default: RUNS/mlflow)",
+    )
+    parser.add_argument("--experiment", default="mcnn", metavar="NAME", help="default: %(default)s")
+
+
+def run(args: Namespace) -> None:
+    from mcnn.harness.config import TrackingConfig
+    from mcnn.harness.tracker import Tracker
+    from mcnn.report.records import read_records
+
+    records = read_records(args.runs)
+    config = TrackingConfig(True, str(args.store or args.runs / "mlflow"), args.experiment)
+    with Tracker(config, warn=False) as tracker:
+        for record in records:
+            tracker.log_record(record.path.parent)
+        if args.report:
+            tracker.log_report(args.report)
+    if tracker.problem:
+        raise UserError(f"MLflow logging failed ({tracker.problem})")
+    print(f"Runs in MLflow: {len(records)}")

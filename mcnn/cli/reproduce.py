@@ -1,0 +1,45 @@
+"""`mcnn reproduce`: the paper's sweep, its report, and the difference from the reference."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mcnn.cli.run import add_config_arguments
+from mcnn.errors import UserError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("results/reproduced"),
+        metavar="DIR",
+        help="the report's folder; records go to DIR/runs (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--reference", type=Path, metavar="RUNS", help="run records to compare the results with"
+    )
+
+
+def run(args: Namespace) -> int:
+    from mcnn.harness.config import read_request
+    from mcnn.harness.sweep import describe_outcome, run_sweep
+    from mcnn.harness.tracker import Tracker
+    from mcnn.report.build import build_report
+    from mcnn.report.compare import difference_from_reference
+
+    if args.reference and not args.reference.is_dir():
+        raise UserError(f"--reference {args.reference} is not a folder")
+    overrides = ["experiment=paper", f"out={args.out / 'runs'}", *args.overrides]
+    with read_request(overrides, args.config_dir) as request:
+        config = request.config(request.jobs[0])
+        with Tracker(config.tracking) as tracker:
+            plan = run_sweep(request, tracker)
+            print(describe_outcome(plan), flush=True)
+            if plan.finished:
+                build_report(Path(config.out), args.out, plan.datasets)
+                tracker.log_report(args.out)
+                print(f"The report is {args.out / 'index.html'}", flush=True)
+                if args.reference:
+                    print(difference_from_reference(Path(config.out), args.reference), flush=True)
+    return 1 if plan.failures else 0

@@ -1,0 +1,1 @@
+"""Runs, sweeps, run records and MLflow. The only package that knows Hydra or MLflow."""

@@ -1,0 +1,151 @@
+"""Compose a run's config with Hydra, and check it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os.path import expanduser
+from pathlib import Path
+from typing import Any, cast
+
+from hydra import compose, initialize_config_module
+from hydra.errors import ConfigCompositionException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
+
+from mcnn.errors import UserError
+from mcnn.harness.overrides import choices, combinations, literal
+
+SEARCHES = ("halving", "full", "none")
+SEED_LIMIT = 2**32  # numpy's
+
+
+@dataclass
+class DataConfig:
+    dir: str | None
+    offline: bool | None
+
+
+@dataclass
+class TrackingConfig:
+    enabled: bool
+    store: str
+    experiment: str
+
+
+@dataclass
+class RunConfig:
+    """The keys of configs/config.yaml, resolved and typed."""
+
+    dataset: str
+    model: dict[str, Any]
+    search: str
+    seed: int
+    resample: int
+    device: str
+    out: str
+    rerun: bool
+    verbose: bool
+    data: DataConfig
+    tracking: TrackingConfig
+    model_name: str
+    config_dir: str | None
+
+    def __post_init__(self) -> None:
+        if self.search not in SEARCHES:
+            raise UserError(f"search must be one of {', '.join(SEARCHES)}, not {self.search!r}")
+        for key in ("seed", "resample"):
+            if not 0 <= getattr(self, key) < SEED_LIMIT:
+                raise UserError(f"{key} must be from 0 to {SEED_LIMIT - 1}")
+        for key in ("dataset", "out"):
+            if not getattr(self, key):
+                raise UserError(f"{key} must not be empty")
+        # Shells leave the "~" of key=~/folder alone.
+        self.out = expanduser(self.out)
+        self.tracking.store = expanduser(self.tracking.store)
+        if "_target_" not in self.model:
+            raise UserError(f"model/{self.model_name}.yaml needs a _target_: the class to build")
+
+
+class Request:
+    """What one command line asks for: a single run, or the jobs of a sweep."""
+
+    def __init__(self, arguments: list[str], config_dir: Path | None) -> None:
+        self.config_dir = str(config_dir.resolve()) if config_dir else None
+        given = choices(arguments)
+        if config_dir:
+            if not config_dir.is_dir():
+                raise UserError(f"--config-dir {config_dir} is not a folder")
+            search_path = literal(f"file://{self.config_dir}")
+            given["hydra.searchpath"] = [f"hydra.searchpath=[{search_path}]"]
+
+        self.hydra_overrides = [values[0] for key, values in given.items() if _is_hydra(key)]
+        for key, values in given.items():
+            if not values:
+                raise UserError(f"{key} has no value")
+            if len(values) > 1 and (_is_hydra(key) or key.startswith(("out", "tracking"))):
+                raise UserError(f"{key} takes one value for the whole sweep")
+        self.first = _compose([values[0] for values in given.values()])
+
+        # An experiment file's sweep comes first, so that the command line can replace its keys.
+        preset = self.first.hydra.sweeper.params or {}
+        swept = choices([f"{key}={value}" for key, value in preset.items()]) | given
+        self.jobs = combinations({key: swept[key] for key in swept if not _is_hydra(key)})
+
+    @property
+    def is_sweep(self) -> bool:
+        return len(self.jobs) > 1 or self.first.hydra.mode == RunMode.MULTIRUN
+
+    def as_yaml(self, part: str) -> str:
+        """The first job's config: its own keys ("job"), Hydra's ("hydra") or both ("all")."""
+        keys = [key for key in self.first if part == "all" or (key == "hydra") == (part == "hydra")]
+        return OmegaConf.to_yaml(OmegaConf.masked_copy(self.first, list(map(str, keys))))
+
+    def config(self, job: list[str]) -> RunConfig:
+        composed = _compose(self.hydra_overrides + job)
+        return run_config(composed, composed.hydra.runtime.choices.model, self.config_dir)
+
+
+@contextmanager
+def read_request(arguments: list[str], config_dir: Path | None = None) -> Iterator[Request]:
+    """Hydra stays initialised inside the block, as its launchers need."""
+    with initialize_config_module("mcnn.configs", version_base="1.3"):
+        yield Request(arguments, config_dir)
+
+
+def _is_hydra(key: str) -> bool:
+    return key.startswith(("hydra.", "hydra/"))
+
+
+def run_config(composed: DictConfig, model_name: str, config_dir: str | None) -> RunConfig:
+    values = cast(dict[str, Any], OmegaConf.to_container(composed))
+    values.pop("hydra", None)
+    values |= {"model_name": model_name, "config_dir": config_dir}
+    try:
+        return cast(RunConfig, OmegaConf.to_object(OmegaConf.merge(RunConfig, values)))
+    except OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+
+
+def _compose(overrides: list[str]) -> DictConfig:
+    try:
+        return compose("config", overrides, return_hydra_config=True)
+    except MissingConfigException as error:
+        missing = str(error.missing_cfg_file)
+        if "submitit" in missing and not any("submitit" in name for name in error.options or ()):
+            raise UserError(
+                "this launcher needs the slurm extra: pip install hydra-submitit-launcher"
+            ) from error
+        if not error.options:
+            raise
+        group, _, name = missing.rpartition("/")
+        raise UserError(
+            f"unknown {group} {name!r}; choose from {', '.join(error.options)}"
+        ) from error
+    except ConfigCompositionException as error:
+        # Hydra's advice to add the key with "+" would only hide a misspelling.
+        if isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError):
+            raise UserError(
+                f"unknown key {error.__cause__.full_key!r}; --help lists the keys"
+            ) from error
+        raise

@@ -1,0 +1,93 @@
+"""One job of a sweep, as a Hydra launcher calls it, perhaps on another machine."""
+
+import hashlib
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from itertools import cycle
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from mcnn.harness.config import run_config
+from mcnn.harness.files import read_json, write_json, write_text
+from mcnn.harness.messages import describe_error
+from mcnn.harness.models import build_estimator
+from mcnn.harness.run import Run, load_data
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a job ended: with a record's folder or with an error."""
+
+    folder: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Noticeboard:
+    """Files through which jobs tell the sweep how they are doing. They work across machines."""
+
+    folder: Path
+
+    def path(self, job: Sequence[str], kind: str) -> Path:
+        return self.folder / f"{hashlib.sha256(repr(list(job)).encode()).hexdigest()[:16]}.{kind}"
+
+    def has_started(self, job: Sequence[str]) -> bool:
+        return self.path(job, "started").exists()
+
+    def outcome(self, job: Sequence[str]) -> Outcome | None:
+        path = self.path(job, "ended")
+        return Outcome(**read_json(path)) if path.exists() else None
+
+
+@dataclass(frozen=True)
+class Worker:
+    """The task function. Returns None for a job that another sweep holds, unless told to wait."""
+
+    board: Noticeboard
+    config_dir: str | None
+    gpu_slots: tuple[str, ...]
+    wait: bool
+
+    def __call__(self, composed: DictConfig) -> Outcome | None:
+        hydra = HydraConfig.get()
+        job = list(hydra.overrides.task)
+        try:
+            self.board.path(job, "started").touch()
+            config = run_config(composed, hydra.runtime.choices["model"], self.config_dir)
+            config.verbose = False  # the sweep draws the only bar
+            dataset, facts = load_data(config)
+            run = Run(config, build_estimator(config), facts)
+            with self._device(config.device) as device:
+                run.complete(dataset, device, self.wait)
+            outcome = Outcome(folder=str(run.folder))
+        except Timeout:
+            self.board.path(job, "started").unlink(missing_ok=True)
+            return None
+        except Exception as error:
+            outcome = Outcome(error=describe_error(error))
+            with suppress(OSError):
+                write_text(self.board.path(job, "log"), f"{job}\n{traceback.format_exc()}")
+        # On a full disk the outcome still arrives, later, as the launcher's return value.
+        with suppress(OSError):
+            write_json(self.board.path(job, "ended"), asdict(outcome))
+        return outcome
+
+    @contextmanager
+    def _device(self, requested: str) -> Iterator[str]:
+        """Hold a free GPU slot. There is one for each worker, so one is always free."""
+        if not self.gpu_slots or requested not in ("auto", "cuda"):
+            yield requested
+            return
+        for slot, device in cycle(enumerate(self.gpu_slots)):
+            try:
+                held = FileLock(self.board.folder / f"slot{slot}.lock", timeout=0).acquire()
+            except Timeout:
+                continue
+            with held:
+                yield device
+            return
