@@ -1,0 +1,108 @@
+"""The critical-difference diagram of Demšar (2006), with either of two tests behind its bars."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import TextToPath
+
+from mcnn.report import statistics
+from mcnn.report.comparison import Comparison
+from mcnn.report.drawing import ACCENT, FONT_SIZE, Picture, render, shorten
+from mcnn.report.wording import count, format_p
+
+# The diagram is laid out in inches, downwards from the axis of ranks.
+_AXIS_WIDTH = 4.2
+_LABEL_HEIGHT = 0.19
+_BAR_HEIGHT = 0.09
+_ELBOW = 0.15
+
+
+def nemenyi_diagram(name: str, label: str, comparison: Comparison, alpha: float) -> Picture:
+    mean_ranks = comparison.standings["mean_rank"].to_numpy()
+    difference = statistics.critical_difference(len(mean_ranks), len(comparison.counted), alpha)
+    p_friedman = statistics.friedman_p(comparison.ranks.to_numpy())
+    # Nemenyi's test follows only where Friedman's finds a difference at all.
+    differs = (np.abs(mean_ranks[:, None] - mean_ranks) > difference) & (p_friedman < alpha)
+    title = f"Friedman p = {format_p(p_friedman)}, Nemenyi CD = {difference:.2f}, α = {alpha:g}"
+    caption = (
+        f"{label}Mean ranks. A bar joins methods that Friedman's test, followed by Nemenyi's, does "
+        f"not tell apart at α = {alpha:g}. The critical difference is {difference:.2f}."
+    )
+    return render(name, caption, lambda: _draw(comparison, differs, title, difference))
+
+
+def wilcoxon_diagram(name: str, label: str, comparison: Comparison, alpha: float) -> Picture:
+    units = comparison.units[comparison.standings.index].to_numpy()
+    differs = statistics.wilcoxon_holm_matrix(units) < alpha
+    title = f"Wilcoxon with Holm, α = {alpha:g}"
+    caption = (
+        f"{label}Mean ranks. A bar joins neighbours of which no two differ at α = {alpha:g} by "
+        "Wilcoxon's test, with Holm's adjustment over all pairs."
+    )
+    return render(name, caption, lambda: _draw(comparison, differs, title, None))
+
+
+def _draw(
+    comparison: Comparison, differs: np.ndarray, title: str, difference: float | None
+) -> Figure:
+    mean_ranks = comparison.standings["mean_rank"]
+    n_methods = len(mean_ranks)
+    inches_per_rank = _AXIS_WIDTH / (n_methods - 1)
+    positions = (mean_ranks.to_numpy() - 1) * inches_per_rank
+    labels = [f"{shorten(method)}  {rank:.2f}" for method, rank in mean_ranks.items()]
+    bars = [(positions[a], positions[b]) for a, b in statistics.indistinct_groups(differs)]
+    levels = _stack(bars)
+    first_label = 0.25 + _BAR_HEIGHT * (max(levels, default=0) + 1)
+    n_left = math.ceil(n_methods / 2)
+
+    margin = _ELBOW + 0.15 + max(map(_width, labels))
+    top, bottom = -0.9 if difference else -0.6, first_label + n_left * _LABEL_HEIGHT
+    figure = Figure(figsize=(_AXIS_WIDTH + 2 * margin, bottom - top))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-margin, _AXIS_WIDTH + margin), ylim=(bottom, top))
+    axes.set_axis_off()
+    title += f", {count(len(comparison.counted), 'dataset')}"
+    axes.text(_AXIS_WIDTH / 2, top + 0.2, title, ha="center")
+    _draw_axis(axes, n_methods, inches_per_rank)
+    # With few datasets the critical difference is longer than the axis, and the title must do.
+    if difference and difference <= n_methods - 1:
+        length = difference * inches_per_rank
+        axes.plot([0, length], [-0.42, -0.42], color="black", linewidth=1, marker="|")
+        axes.text(-0.08, -0.42, "CD", ha="right", va="center")
+
+    for index, (method, label) in enumerate(zip(mean_ranks.index, labels, strict=True)):
+        on_left = index < n_left
+        y = first_label + _LABEL_HEIGHT * (index if on_left else n_methods - 1 - index)
+        end, gap = (-_ELBOW, -0.05) if on_left else (_AXIS_WIDTH + _ELBOW, 0.05)
+        colour = ACCENT if method == comparison.control else "black"
+        x = positions[index]
+        axes.plot([x, x, end], [0, y, y], color=colour, linewidth=0.8)
+        axes.text(end + gap, y, label, color=colour, ha="right" if on_left else "left", va="center")
+    for (start, stop), level in zip(bars, levels, strict=True):
+        y = 0.13 + _BAR_HEIGHT * level
+        axes.plot([start - 0.02, stop + 0.02], [y, y], color="black", linewidth=2.8)
+    return figure
+
+
+def _draw_axis(axes: Axes, n_methods: int, inches_per_rank: float) -> None:
+    step = next(step for step in (1, 5, 10, n_methods) if n_methods <= 16 * step)
+    axes.plot([0, _AXIS_WIDTH], [0, 0], color="black", linewidth=1)
+    axes.vlines(np.arange(n_methods) * inches_per_rank, -0.05, 0, color="black", linewidth=0.8)
+    for rank in sorted({1, *range(step, n_methods + 1, step)}):
+        axes.text((rank - 1) * inches_per_rank, -0.11, str(rank), ha="center")
+
+
+def _stack(bars: list[tuple[float, float]]) -> list[int]:
+    """The highest level at which each bar, taken from the left, clears the ones before it."""
+    levels: list[int] = []
+    for start, _ in bars:
+        taken = {level for level, bar in zip(levels, bars, strict=False) if bar[1] + 0.15 > start}
+        levels.append(min(set(range(len(bars))) - taken))
+    return levels
+
+
+def _width(label: str) -> float:
+    font = FontProperties(size=FONT_SIZE)
+    return TextToPath().get_text_width_height_descent(label, font, ismath=False)[0] / 72

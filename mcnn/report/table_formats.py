@@ -1,0 +1,104 @@
+"""A table, and its text as CSV, Markdown and LaTeX. Names stay plain text in each of them."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    # After the \\ that ends a row, a bare [ or * would be read as its argument.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "–": "--",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    bold: bool = False
+
+
+Row = list[Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`values` goes to the CSV file. People see `head`, then `blocks` of rows between rules."""
+
+    name: str
+    title: str
+    values: pd.DataFrame
+    head: list[Row]
+    blocks: list[list[Row]]
+    notes: list[str] = field(default_factory=list)
+
+
+def guard_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+
+
+def unguard_formula(text: str) -> str:
+    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text
+
+
+def to_csv(table: Table) -> str:
+    def text(value: object) -> str:
+        if isinstance(value, str):
+            return guard_formula(value)
+        return "" if pd.isna(value) else f"{value:.10g}"
+
+    rows = [[table.values.index.name, *table.values.columns], *table.values.itertuples()]
+    output = io.StringIO()
+    csv.writer(output, lineterminator="\n").writerows(map(text, row) for row in rows)
+    return output.getvalue()
+
+
+def to_markdown(table: Table) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _one_line(text))
+
+    def line(row: Row) -> str:
+        cells = (f"**{escape(cell.text)}**" if cell.bold else escape(cell.text) for cell in row)
+        return f"| {' | '.join(cells)} |"
+
+    header, *rows = [row for block in [table.head, *table.blocks] for row in block]
+    rule = "|---" + "|--:" * (len(header) - 1) + "|"
+    grid = "\n".join([line(header), rule, *map(line, rows)])
+    return "\n\n".join([f"**{escape(table.title)}**", grid, *map(escape, table.notes)]) + "\n"
+
+
+def to_latex(table: Table) -> str:
+    """A bare `tabular` in booktabs style, for the author to caption and scale."""
+
+    def cell_text(cell: Cell) -> str:
+        text = _one_line(cell.text).translate(_LATEX_ESCAPES)
+        return f"\\textbf{{{text}}}" if cell.bold else text
+
+    def lines(block: list[Row]) -> str:
+        return "".join(" & ".join(map(cell_text, row)) + " \\\\\n" for row in block)
+
+    comments = "".join(f"% {_one_line(text)}\n" for text in [table.title, *table.notes])
+    body = "\\midrule\n".join(lines(block) for block in [table.head, *table.blocks] if block)
+    return (
+        f"{comments}% Needs \\usepackage{{booktabs}}.\n"
+        f"\\begin{{tabular}}{{l{'r' * (len(table.head[0]) - 1)}}}\n"
+        f"\\toprule\n{body}\\bottomrule\n\\end{{tabular}}\n"
+    )
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
