@@ -19,7 +19,7 @@ def describe_error(error: BaseException) -> str:
     for cause in _causes(error):
         if isinstance(cause, ModuleNotFoundError) and cause.name:
             module = cause.name.split(".")[0]
-            if module in EXTRAS and module not in sys.modules:
+            if module in EXTRAS and sys.modules.get(module) is None:
                 return (
                     f"this model needs {module}: pip install {module}, "
                     f'or pip install ".[{EXTRAS[module]}]" in the checkout'

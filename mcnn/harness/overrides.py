@@ -8,6 +8,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from mcnn.data.catalogue import all_datasets, development_datasets, paper_datasets
+from mcnn.errors import UserError
 
 PATH_KEYS = {"dataset", "out", "data.dir", "tracking.store"}
 DATASET_GROUPS = {"paper": paper_datasets, "development": development_datasets, "all": all_datasets}
@@ -23,7 +24,9 @@ def choices(arguments: list[str]) -> dict[str, list[str]]:
     """Map each key to its overrides: one for a plain value, several for a swept one."""
     overrides = {}
     for argument in arguments:
-        key, _, value = argument.partition("=")
+        key, equals, value = argument.partition("=")
+        if not equals and not key.startswith("~"):
+            raise UserError(f"{argument!r} is not of the form key=value, as in dataset=Adiac")
         overrides[key.lstrip("+~")] = _expand(argument, key, value)
     return overrides
 

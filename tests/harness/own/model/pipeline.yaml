@@ -1,0 +1,5 @@
+_target_: sklearn.pipeline.make_pipeline
+_args_:
+  - _target_: sklearn.preprocessing.StandardScaler
+  - _target_: sklearn.tree.DecisionTreeClassifier
+    max_features: 3

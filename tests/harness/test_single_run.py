@@ -1,0 +1,163 @@
+import csv
+import gzip
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from mcnn.report.records import read_records
+
+
+def predictions(out="outputs"):
+    with next(Path(out).rglob("predictions.csv")).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_record_agrees_with_its_predictions(run, results):
+    done = run("dataset=gunpoint", "seed=3")
+    [result] = results()
+    rows = predictions()
+    assert done.status == 0
+    assert (result["dataset"], result["model"], result["seed"]) == ("GunPoint", "centroid", 3)
+    assert result["n_test"] == len(rows) == 150
+    assert list(rows[0]) == ["true", "predicted", "p_1", "p_2"]
+    assert result["test_error"] == sum(row["true"] != row["predicted"] for row in rows) / 150
+    assert all(row[f"p_{row['predicted']}"] == "1" for row in rows)
+    assert result["config"]["model"]["cell_seconds"] == 0  # a default that no file names
+    assert f"{result['test_error']:.4f} (the paper's MCNN: 0.000)" in done.out
+    [record] = read_records(Path("outputs"))
+    files = {path.name for path in record.path.parent.glob("[!.]*")}
+    assert files == {
+        "result.json", "predictions.csv", "cv_results.csv", "curves.json", "model.safetensors",
+    }  # fmt: skip
+
+
+def test_finished_run_is_reused_unless_asked(run, journal):
+    run()
+    assert "earlier run" in run("dataset=coffee", "verbose=false", "device=cpu").out
+    assert len(journal("fit")) == 1
+    run("rerun=true")
+    assert len(journal("fit")) == 2
+
+
+@pytest.mark.parametrize("change", ["seed=1", "resample=1", "search=full", "model.fault=other"])
+def test_changed_config_makes_a_new_record(run, results, change):
+    run()
+    run(change)
+    assert len(results()) == 2
+
+
+def test_changed_recipe_or_data_makes_a_new_record(run, results, own_data, monkeypatch):
+    dataset = f"dataset={own_data('mine', ['a', 'b'], ['a', 'b'])}"
+    run(dataset)
+    monkeypatch.setattr(sys.modules["own_models"].CentroidSearch, "recipe_version", 2)
+    run(dataset)
+    own_data("mine", ["a", "b"], ["b", "a"])
+    run(dataset)
+    assert len(results()) == 3
+
+
+def test_damaged_record_is_made_again(run, results):
+    run()
+    next(Path("outputs").rglob("result.json")).write_text("{")
+    assert run().status == 0
+    assert len(results()) == 1
+
+
+def test_interrupted_search_goes_on_from_its_cells(run, results, journal, monkeypatch):
+    monkeypatch.setenv("OWN_STOP_AT", "0.2")
+    assert run().status == 130
+    assert results() == []
+    cache = next(Path("outputs").rglob("search_cache.json"))
+    cache.write_text(json.dumps(json.loads(cache.read_text()) | {"seconds": 1000}))
+    monkeypatch.delenv("OWN_STOP_AT")
+    assert run().status == 0
+    assert journal("cell") == ["cell 0.05", "cell 0.1", "cell 0.2"]
+    assert results()[0]["fit_seconds"] >= 1000
+    assert not cache.exists()
+
+
+def test_class_seen_only_in_the_test_split_counts_as_errors(run, results, own_data):
+    run(f"dataset={own_data('mine', ['a', 'b'], ['a', 'b', 'new', 'new'])}")
+    assert results()[0]["test_error"] == 0.5
+
+
+def test_labels_never_become_formulas(run, own_data):
+    run(f"dataset={own_data('mine', ['=1+1', 'b'], ['=1+1', 'b'])}")
+    assert [row["predicted"] for row in predictions()] == ["'=1+1", "b"]
+
+
+@pytest.mark.parametrize("name", ["données (v2), 50%", "a${b}'c\\", "007"])
+def test_paths_stay_text(run, results, own_data, name):
+    folder = own_data(name, ["a", "b"], ["a", "b"])
+    assert run(f"dataset={name}", f"out={name}/runs", "-m").status == 0
+    assert [result["dataset"] for result in results(folder / "runs")] == ["Mine"]
+
+
+def test_seed_reaches_inside_a_pipeline_and_stays_out_of_its_settings(run, results):
+    for out, seed in (("a", 0), ("b", 0), ("c", 1)):
+        run("model=pipeline", "dataset=GunPoint", f"out={out}", f"seed={seed}")
+    assert predictions("a") == predictions("b") != predictions("c")
+    assert results("a")[0]["settings"] == results("c")[0]["settings"]
+
+
+def test_search_does_not_split_a_model_that_has_none(run, results):
+    assert run("model=ridge", "search=full,none").status == 0
+    assert len(results()) == 1
+
+
+def test_aeon_classifier(run, results):
+    pytest.importorskip("aeon")
+    assert run("model=aeon_dummy").status == 0
+    assert results()[0]["test_error"] == pytest.approx(13 / 28)
+
+
+def test_missing_extra_says_what_to_install(run, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("aeon.")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "aeon", None)
+    assert 'pip install ".[baselines]"' in run("model=aeon_dummy").err
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ("dataset=Cofee", "Coffee"),
+        ("dataset=Yoga", "data.dir"),
+        ("dataset=", "dataset"),
+        ("model=nope", "unknown model 'nope'"),
+        ("model.cell_second=1", "cell_seconds"),
+        ("model.random_state=1", "seed="),
+        ("model._target_=no.such.Class", "no.such.Class"),
+        ("model._target_=collections.Counter", "not an estimator"),
+        ("model.fault=raise286", "the solver diverged"),
+        ("search=fast", "halving, full, none"),
+        ("seed=abc", "seed"),
+        ("seed=-1", "seed"),
+        ("sede=1", "unknown key 'sede'"),
+        ("Coffee", "key=value"),
+        ("tracking=wandb", "mlflow, none"),
+        ("tracking=mlflow,none", "one value"),
+        ("out=journal/runs", "journal"),
+    ],
+)
+def test_mistake_gives_one_line(run, journal, mistake, cause):
+    done = run(mistake)
+    assert done.status == 1
+    [line] = done.err.splitlines()
+    assert cause in line
+
+
+def test_archive_keeps_the_result_and_drops_weights_and_paths(
+    run, cli, results, own_data, tmp_path
+):
+    run(f"dataset={own_data('mine', ['a', 'b'], ['a', 'new'])}", f"out={tmp_path}/outputs")
+    assert cli("archive", "outputs", "--out", "public").status == 0
+    [record] = read_records(Path("public"))
+    files = {path.name: path.read_bytes() for path in record.path.parent.iterdir()}
+    assert set(files) == {"result.json", "cv_results.csv", "labels.csv.gz"}
+    assert gzip.decompress(files["labels.csv.gz"]) == b"true,predicted\na,a\nnew,b\n"
+    assert str(tmp_path).encode() not in files["result.json"]
+    assert record.content | {"config": 0} == results()[0] | {"config": 0}
+    assert cli("archive", "outputs", "--out", "outputs").status == 1

@@ -1,0 +1,57 @@
+import socket
+from pathlib import Path
+
+from mcnn.harness.messages import without_credentials
+
+COUNTS = "select (select count(*) from runs), (select count(*) from metrics)"
+
+
+def test_records_are_logged_afterwards_and_only_once(run, cli, results, query):
+    out = "why? 100%41"
+    store = f"{out}/mlflow"
+    run(f"out={out}")
+    assert not Path(store).exists()
+    assert cli("log", out).status == 0
+
+    def rows(table, name):
+        sql = f"select key, value from {table} join runs using (run_uuid) where name like '{name}%'"
+        return query(sql, store)
+
+    [result] = results(out)
+    assert ("test_error", result["test_error"]) in rows("metrics", "centroid on Coffee")
+    assert {("refit/loss", 0.1), ("refit/loss", 0.05)} < set(rows("metrics", "centroid"))
+    assert {("seed", "0"), ("best.filter_ratio", "0.05")} < set(rows("params", "centroid"))
+    [(parent,)] = query("select run_uuid from runs where name like 'centroid%'", store)
+    assert rows("tags", "ratio").count(("mlflow.parentRunId", parent)) == 3
+    assert {("cv/mean_error", 0.01), ("rung1/loss", 0.1)} < set(rows("metrics", "ratio 0.05"))
+    artifacts = {path.name for path in Path(store).glob("artifacts/*/artifacts/*")}
+    assert artifacts == {"record.json", "predictions.csv", "cv_results.csv", "model.safetensors"}
+
+    # As if logging had been killed just before it closed these runs.
+    before = query(COUNTS, store)
+    query("update runs set status = 'RUNNING' where name not like 'ratio 0.05%'", store)
+    assert cli("log", out).status == 0
+    assert query(COUNTS, store) == before
+    assert query("select distinct status from runs", store) == [("FINISHED",)]
+
+
+def test_dead_server_costs_no_result_and_leaks_no_password(run, results, monkeypatch):
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        port = unlistening.getsockname()[1]
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ada:hunter2@127.0.0.1:{port}")
+        done = run("tracking=mlflow")
+    assert done.status == 0
+    assert len(results()) == 1
+    [warning] = done.err.splitlines()
+    assert "mcnn log" in warning
+    assert f"127.0.0.1:{port}" in warning
+    written = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
+    assert "hunter2" not in done.out + done.err
+    assert b"hunter2" not in written
+
+
+def test_credentials_are_hidden_however_they_are_quoted(monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "postgresql://ada:p%40ss/w@localhost/db?token=abc")
+    text = "postgresql://ada:p%40ss/w@localhost/db?token=abc refused password p@ss/w"
+    assert without_credentials(text) == "postgresql://***@localhost/db?*** refused password ***"
