@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -33,11 +33,6 @@ class Branch(NamedTuple):
         stride, spare = divmod(self.n_outputs(slice_length), pool_factor)
         return stride, stride + spare
 
-    def folding_matrix(self) -> torch.Tensor:
-        """Maps taps on each moving average to the equivalent taps on the raw series."""
-        lag = torch.arange(self.n_folded_taps) - torch.arange(self.n_taps)[:, None]
-        return torch.cat([((lag >= 0) & (lag < window)) / window for window in self.windows])
-
 
 def plan_branches(
     slice_length: int,
@@ -55,3 +50,31 @@ def plan_branches(
     if window_ratios:
         branches.append(Branch(n_taps, windows=tuple(windows[1:])))
     return tuple(branch for branch in branches if branch.n_outputs(slice_length) >= pool_factor)
+
+
+def fold_averages(filters: torch.Tensor, branch: Branch) -> torch.Tensor:
+    """Filters on the raw series that equal `filters`, whose last axis is (window, tap)."""
+    return filters if branch.windows == (1,) else _FoldAverages.apply(filters, branch)
+
+
+class _FoldAverages(torch.autograd.Function):
+    """A moving sum is a difference of running sums, which costs the same for any window."""
+
+    @staticmethod
+    def forward(ctx: Any, filters: torch.Tensor, branch: Branch) -> torch.Tensor:
+        ctx.branch, n_taps = branch, branch.n_taps
+        steps = filters.new_zeros(*filters.shape[:-1], branch.n_folded_taps + 1)
+        for window, taps in zip(branch.windows, filters.split(n_taps, dim=-1), strict=True):
+            steps[..., :n_taps].add_(taps, alpha=1 / window)
+            steps[..., window : window + n_taps].sub_(taps, alpha=1 / window)
+        return steps[..., :-1].cumsum(dim=-1)
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: torch.Tensor) -> tuple[torch.Tensor, None]:
+        n_taps = ctx.branch.n_taps
+        sums = torch.nn.functional.pad(upstream[0].cumsum(dim=-1), (1, 0))
+        averages = [
+            (sums[..., window : window + n_taps] - sums[..., :n_taps]).div_(window)
+            for window in ctx.branch.windows
+        ]
+        return torch.cat(averages, dim=-1), None

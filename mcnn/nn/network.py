@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from mcnn.nn.activation import Activation
-from mcnn.nn.branches import Branch
+from mcnn.nn.branches import Branch, fold_averages
 from mcnn.nn.convolve_pool import convolve_pool
 from mcnn.nn.dense import convolve
 
@@ -57,13 +57,23 @@ def random_weights(
     return torch.nn.Parameter(torch.stack(members))
 
 
-class MultiScaleNetwork(torch.nn.Module):
+class SliceNetwork(torch.nn.Module):
     """Maps (member, case, channel, time) to (member, output, case * slice), over all slices."""
 
-    def __init__(self, architecture: Architecture, seeds: Sequence[int]) -> None:
+    architecture: Architecture
+
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.architecture = shape = architecture
-        self.slice_length, self.branches = shape.slice_length, shape.branches
+        self.architecture = architecture
+        self.slice_length, self.branches = architecture.slice_length, architecture.branches
+
+
+class MultiScaleNetwork(SliceNetwork):
+    """Local convolution, deep concatenation, full convolution, a hidden layer and the output."""
+
+    def __init__(self, architecture: Architecture, seeds: Sequence[int]) -> None:
+        super().__init__(architecture)
+        shape = architecture
         generators, n_members = [torch.Generator().manual_seed(seed) for seed in seeds], len(seeds)
 
         def layer(n_taps: int, n_out: int, n_in: int) -> torch.nn.Parameter:
@@ -74,8 +84,6 @@ class MultiScaleNetwork(torch.nn.Module):
             size = (shape.n_local_filters, shape.n_channels, n_taps)
             bank = random_weights(generators, size, shape.n_channels * n_taps)
             self.register_parameter(f"local_{index}", bank)
-            if branch.windows != (1,):
-                self.register_buffer("folding", branch.folding_matrix(), persistent=False)
         n_local = len(shape.branches) * shape.n_local_filters
         self.local_activation = Activation(n_members, n_local, shape.batch_norm)
         self.full = layer(shape.n_full_taps, shape.n_full_filters, n_local)
@@ -87,15 +95,10 @@ class MultiScaleNetwork(torch.nn.Module):
 
     def filters(self) -> list[torch.Tensor]:
         """Each branch's filters on the raw series, so that moving averages cost one channel."""
-        banks = []
-        for index, branch in enumerate(self.branches):
-            bank = getattr(self, f"local_{index}")
-            if branch.windows != (1,):
-                folding = self.get_buffer("folding")[None, :, None]
-                folded = convolve(bank.view(1, 1, -1, bank.shape[3]), folding)
-                bank = folded.view(*bank.shape[:3], -1)
-            banks.append(bank)
-        return banks
+        return [
+            fold_averages(getattr(self, f"local_{index}"), branch)
+            for index, branch in enumerate(self.branches)
+        ]
 
     def forward(self, series: torch.Tensor) -> torch.Tensor:
         pool_factor = self.architecture.pool_factor

@@ -14,7 +14,7 @@ from mcnn.nn.kernels.matmul import TILE_ROWS, multiply_tile
 from mcnn.nn.simd import LANES, ceil_div, copy_block, kernel, load, peek, poke, scratch, store
 
 # The cost of one point of a transform per bit of its size, in direct taps, as measured.
-_TAPS_PER_FFT_BIT = 1.6
+_TAPS_PER_FFT_BIT = 2.3
 
 
 @cache
@@ -23,7 +23,7 @@ def choose_fft_size(n_outputs: int, n_taps: int, n_channels: int) -> int:
     costs = {0: float(n_outputs * n_taps * n_channels)}
     for bits in range(max(4, n_taps.bit_length()), n_taps.bit_length() + 4):
         n_points = math.ceil(n_outputs / (2**bits - n_taps + 1)) * 2**bits
-        costs[2**bits] = n_points * _TAPS_PER_FFT_BIT * (bits + n_channels)
+        costs[2**bits] = n_points * _TAPS_PER_FFT_BIT * (bits - 2 + n_channels)
     return min(costs, key=costs.__getitem__)
 
 

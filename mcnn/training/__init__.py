@@ -1,0 +1,1 @@
+"""The fit loop and the cross-validated search. Nothing here touches a file."""

@@ -1,0 +1,20 @@
+"""Stratified splits of series. They are made before slicing, so no series is on both sides."""
+
+import numpy as np
+
+from mcnn.training.trainer import Member
+
+
+def stratified_folds(strata: np.ndarray, n_folds: int, seed: int) -> list[Member]:
+    """Up to `n_folds` members; none if no class has two series.
+
+    scikit-learn's splitter refuses or warns of classes smaller than the number of folds. Here a
+    class of one is never held out, since no fold could then learn it.
+    """
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(len(strata))
+    rows = rows[np.bincount(strata)[strata[rows]] > 1]
+    dealt = rows[np.argsort(strata[rows], kind="stable")]
+    held_out = [np.sort(dealt[fold::n_folds]) for fold in range(min(n_folds, len(dealt)))]
+    everything = np.arange(len(strata))
+    return [Member(np.setdiff1d(everything, out), out, int(rng.integers(2**31))) for out in held_out]
