@@ -68,7 +68,7 @@ def _as_tsml(record: Record, estimator: str, dataset: str) -> str:
     true, predicted, probabilities = _read_predictions(record)
     accuracy = np.mean(true == predicted).item()
     times = [round(1000 * record.fit_seconds), round(1000 * record.predict_seconds)]
-    lines = [
+    lines: list[list[object]] = [
         [dataset, estimator, "TEST", record.resample, "MILLISECONDS", f"mcnn seed {record.seed}"],
         [_settings(record)],
         [accuracy, *times, _UNKNOWN, _UNKNOWN, probabilities.shape[1], "N/A", _UNKNOWN, _UNKNOWN],

@@ -1,0 +1,2 @@
+# BOSS: an ensemble of bags of symbolic Fourier words.
+_target_: aeon.classification.dictionary_based.BOSSEnsemble

@@ -1,0 +1,2 @@
+# 1-nearest neighbour with dynamic time warping, unconstrained.
+_target_: mcnn.baselines.warping.DTWClassifier

@@ -1,0 +1,2 @@
+# 1-nearest neighbour with Euclidean distance.
+_target_: mcnn.baselines.neighbours.EuclideanClassifier

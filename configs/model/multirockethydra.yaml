@@ -1,0 +1,2 @@
+# MultiRocket and Hydra features with one ridge head.
+_target_: aeon.classification.convolution_based.MultiRocketHydraClassifier

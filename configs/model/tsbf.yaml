@@ -1,0 +1,2 @@
+# Time series bag of features.
+_target_: pyts.classification.TSBF
