@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--labels",
         action=BooleanOptionalAction,
+        default="auto",
         help="whether FILE has a label column (by default, judged from its header and width)",
     )
     parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda, cuda:1, ...")
@@ -29,8 +30,7 @@ def run(args: Namespace) -> None:
 
     if args.out and args.out.resolve() in (args.file.resolve(), args.model.resolve()):
         raise UserError(f"--out {args.out} would overwrite an input")
-    labels = "auto" if args.labels is None else args.labels
-    table, score = label_file(args.model, args.file, labels, args.device)
+    table, score = label_file(args.model, args.file, args.labels, args.device)
     if args.out:
         write_text(args.out, table)
     else:

@@ -22,6 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from filelock import FileLock
+
     from mcnn.harness.config import read_request
     from mcnn.harness.sweep import describe_outcome, run_sweep
     from mcnn.harness.tracker import Tracker
@@ -33,13 +35,15 @@ def run(args: Namespace) -> int:
     overrides = ["experiment=paper", f"out={args.out / 'runs'}", *args.overrides]
     with read_request(overrides, args.config_dir) as request:
         config = request.config(request.jobs[0])
+        runs = Path(config.out)
         with Tracker(config.tracking) as tracker:
             plan = run_sweep(request, tracker)
             print(describe_outcome(plan), flush=True)
             if plan.finished:
-                build_report(Path(config.out), args.out, plan.datasets)
+                with FileLock(runs / ".report.lock"):  # two sweeps may end together
+                    report = build_report(runs, args.out, plan.datasets)
                 tracker.log_report(args.out)
-                print(f"The report is {args.out / 'index.html'}", flush=True)
+                print(*report.findings, f"Report: {report.index}", sep="\n", flush=True)
                 if args.reference:
-                    print(difference_from_reference(Path(config.out), args.reference), flush=True)
+                    print(difference_from_reference(runs, args.reference), flush=True)
     return 1 if plan.failures else 0

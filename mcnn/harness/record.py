@@ -11,6 +11,7 @@ import numpy as np
 from mcnn.harness.files import replacing, write_json, write_text
 from mcnn.harness.models import plain
 from mcnn.report.records import RECORD_NAME
+from mcnn.report.table_formats import guard_formula
 
 PREDICTIONS = "predictions.csv"
 CV_RESULTS = "cv_results.csv"
@@ -66,8 +67,7 @@ def as_csv(rows: Iterable[Sequence[Any]]) -> str:
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return f"{value:.8g}"
-    # A spreadsheet would run such a label as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    return guard_formula(value) if isinstance(value, str) else value
 
 
 def _is_curve(history: Any) -> bool:

@@ -13,7 +13,7 @@ class SearchCache(UserDict[str, Any]):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        saved = read_json(path) if path.exists() else {"seconds": 0.0, "cells": {}}
+        saved: Any = read_json(path) if path.exists() else {"seconds": 0.0, "cells": {}}
         self.path = path
         self.data = saved["cells"]
         self._start = perf_counter() - saved["seconds"]
