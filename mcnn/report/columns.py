@@ -52,7 +52,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def pool_records(records: list[Record]) -> list[Column]:
-    """The columns that `records` fill: our models first, and each model's main column first."""
+    """The columns that `records` fill: the main ones first, and of those our models first."""
     labels = _dataset_labels(records)
     by_model: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
@@ -78,7 +78,7 @@ def pool_records(records: list[Record]) -> list[Column]:
             while name == PAPER_MCNN or name in [column.name for column in columns]:
                 name += "'"
             columns.append(Column(name, model, settings, runs, not position, changes, rerun_of))
-    return columns
+    return sorted(columns, key=lambda column: not column.main)
 
 
 def _plain(name: str) -> str:
@@ -137,7 +137,7 @@ def _describe_changes(settings: dict[str, Any], main_settings: dict[str, Any]) -
 
 
 def _flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         nested = isinstance(value, dict)
         flat |= _flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}

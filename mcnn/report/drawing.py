@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from mcnn.report.wording import one_line
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 ACCENT = "#D55E00"
 PALETTE = ("#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999999")
@@ -57,6 +59,6 @@ def render(name: str, caption: str, draw: Callable[[], Figure]) -> Picture:
 
 def shorten(label: str, longest: int = _LONGEST_LABEL) -> str:
     """Cut the middle out of a long name: related methods tend to differ at the end."""
-    label = " ".join(label.split())
+    label = one_line(label)
     half = (longest - 1) // 2
     return label if len(label) <= longest else f"{label[:half]}…{label[-half:]}"

@@ -16,6 +16,7 @@ from mcnn.errors import UserError
 from mcnn.report.columns import MCNN
 from mcnn.report.comparison import Comparison
 from mcnn.report.table_formats import unguard_formula
+from mcnn.report.wording import one_line
 
 MAX_BYTES = 5_000_000
 MAX_DATASETS = 1000
@@ -23,11 +24,11 @@ MAX_METHODS = 100
 # Finer than any test set can tell apart, and coarser than round-off.
 MAX_DECIMALS = 9
 
-_NUMBER = re.compile(r"(?P<digits>\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?)\s*(?P<percent>%?)")
+_NUMBER = re.compile(r"(?P<digits>\+?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?)\s*(?P<percent>%?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _MISSING = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "not run"}
 _SUMMARY_ROW = re.compile(
-    r"[#\W]*((mean|average|avg|median|total|grand|overall|sum|std|stdev|rank|ranks|error|accuracy"
+    r"\W*((mean|average|avg|median|total|grand|overall|sum|std|stdev|rank|ranks|error|accuracy"
     r"|best|wins)\W*)+",
     re.IGNORECASE,
 )
@@ -36,6 +37,9 @@ _SUMMARY_ROW = re.compile(
 class _Row(NamedTuple):
     line: int
     cells: list[str]
+
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
 
 
 def read_errors(
@@ -90,7 +94,7 @@ def _read_rows(path: Path) -> list[_Row]:
 
 def _split(text: str, separator: str) -> list[_Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows = [_Row(reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
+    rows = [_Row(reader.line_num, list(map(one_line, row))) for row in reader]
     return [row for row in rows if any(row.cells)]
 
 
@@ -101,48 +105,80 @@ def _count_numbers(rows: list[_Row]) -> int:
 def _parse(rows: list[_Row]) -> tuple[pd.DataFrame, list[str]]:
     """The table as `Decimal`s, which remember how many places were written."""
     start = _find_header(rows)
-    header, body = rows[start], rows[start + 1 :]
-    passed_over = rows[:start]
-    filled = {index for row in [header, *body] for index, cell in enumerate(row.cells) if cell}
-    name_index = min(filled)
-    if len(body) > MAX_DATASETS or len(filled) - 1 > MAX_METHODS:
+    header = rows[start]
+    body = [row for row in rows[start + 1 :] if _is_data(row, header)]
+    if len(body) > MAX_DATASETS or sum(map(bool, header.cells)) > MAX_METHODS + 1:
         raise UserError(f"the limit is {MAX_DATASETS} datasets and {MAX_METHODS} methods")
-    methods = {i: unguard_formula(name) for i, name in enumerate(header.cells) if i > name_index}
-    methods = {index: name for index, name in methods.items() if name}
-    for name, times in Counter(methods.values()).items():
-        if times > 1:
-            raise UserError(f"line {header.line} names the method {name!r} {times} times")
+    name_index, methods, remarks = _classify_columns(header, body)
 
     data: dict[str, _Row] = {}
     for row in body:
-        texts = [cell for cell in row.cells if cell]
-        name = unguard_formula(row.cells[name_index]) if name_index < len(row.cells) else ""
-        is_remark = len(texts) == 1 and not _NUMBER.fullmatch(texts[0])
-        if is_remark or _SUMMARY_ROW.fullmatch(name) or row.cells == header.cells:
-            passed_over.append(row)
-            continue
-        _check_row(row, name, name_index, methods)
-        if name in data:
+        _check_row(row, name_index, methods, remarks)
+        name = unguard_formula(row.cells[name_index])
+        if data.setdefault(name, row) is not row:
             raise UserError(f"lines {data[name].line} and {row.line} are both for {name!r}")
-        data[name] = row
 
-    cells = [(row.line, row.cells[index]) for row in data.values() for index in methods]
+    cells = [(row.line, row.cells[index]) for row in body for index in methods]
     _check_notation([(line, cell) for line, cell in cells if _NUMBER.fullmatch(cell)])
     values = pd.DataFrame(
-        [[_to_number(row, i, method) for i, method in methods.items()] for row in data.values()],
+        [[_to_number(row, index, method) for index, method in methods.items()] for row in body],
         index=list(data),
         columns=list(methods.values()),
         dtype=object,
     )
+    used = {row.line for row in [header, *body]}
     notes = [
         f"Line {row.line} is not read as a dataset: {next(filter(None, row.cells))[:60]}"
-        for row in passed_over
+        for row in rows
+        if row.line not in used
     ]
+    notes += [f"The column {name} is not read as errors." for name in remarks.values() if name]
     notes += [f"{method} has no values." for method in values if values[method].isna().all()]
     values = values.dropna(axis=1, how="all")
     if values.shape[1] < 2:
         raise UserError("a comparison needs errors for two methods or more")
     return values, notes
+
+
+def _is_data(row: _Row, header: _Row) -> bool:
+    """False for a remark, a row of units, a repeated header, or a row of means or ranks."""
+    texts = [cell for cell in row.cells if cell]
+    if row.cells == header.cells or _SUMMARY_ROW.fullmatch(texts[0]):
+        return False
+    # Digits make "0.2 ± 0.1" a value to complain about, where "(%)" or "published" is not one.
+    return any(map(_NUMBER.fullmatch, texts)) or any(map(_NUMBER.match, texts[1:]))
+
+
+def _classify_columns(header: _Row, body: list[_Row]) -> tuple[int, dict[int, str], dict[int, str]]:
+    """Where the datasets' names are, and the headings of the methods and of the other columns."""
+    headings = dict(enumerate(map(unguard_formula, header.cells)))
+    columns = {
+        index: [cell for row in body if (cell := row.cell(index)).casefold() not in _MISSING]
+        for index in headings
+    }
+    filled = [index for index, cells in columns.items() if cells]
+    wordy = [i for i in filled if 2 * sum(not _NUMBER.match(c) for c in columns[i]) > len(body)]
+    # Datasets that are known by a number have no column of words.
+    name_index = (wordy or filled or [0])[0]
+    row_numbers = [[str(first + row) for row in range(len(body))] for first in (0, 1)]
+    remarks = {
+        index: headings[index]
+        for index in filled
+        if index != name_index
+        and (
+            not any(map(_NUMBER.match, columns[index]))
+            or (index < name_index and columns[index] in row_numbers)
+        )
+    }
+    methods = {
+        index: name
+        for index, name in headings.items()
+        if name and index not in {*remarks, name_index}
+    }
+    for name, times in Counter(methods.values()).items():
+        if times > 1:
+            raise UserError(f"line {header.line} names the method {name!r} {times} times")
+    return name_index, methods, remarks
 
 
 def _find_header(rows: list[_Row]) -> int:
@@ -161,16 +197,17 @@ def _could_be_heading(row: _Row) -> bool:
     return all(cell.isdigit() or not _NUMBER.fullmatch(cell) for cell in row.cells[1:])
 
 
-def _check_row(row: _Row, name: str, name_index: int, methods: dict[int, str]) -> None:
-    if not name:
-        raise UserError(f"line {row.line} has no dataset name")
-    if _NUMBER.fullmatch(name) and not name.isdigit():
-        raise UserError(f"line {row.line} starts with {name}; the first column must name datasets")
-    if len(row.cells) <= max(methods, default=0):
+def _check_row(
+    row: _Row, name_index: int, methods: dict[int, str], remarks: dict[int, str]
+) -> None:
+    if len(row.cells) <= max([name_index, *methods]):
         raise UserError(f"line {row.line} has fewer cells than the header; leave a gap empty")
+    name = row.cells[name_index]
+    if not name or (_NUMBER.fullmatch(name) and not name.isdigit()):
+        raise UserError(f"line {row.line} has no dataset name")
     for index, cell in enumerate(row.cells):
-        if cell and index > name_index and index not in methods:
-            raise UserError(f"line {row.line} has {cell!r} in a column with no method name")
+        if cell and index not in {name_index, *methods, *remarks}:
+            raise UserError(f"line {row.line} has {cell[:40]!r} in a column with no method name")
 
 
 def _check_notation(numbers: list[tuple[int, str]]) -> None:
@@ -216,8 +253,9 @@ def _coarsest_precision(values: pd.DataFrame) -> int:
 
 
 def _find_control(values: pd.DataFrame, name: str | None) -> str | None:
-    if name is None:
-        return MCNN if MCNN in values else None
-    if name not in values:
+    if name in values:
+        return name
+    found = {method.casefold(): method for method in values}.get((name or MCNN).casefold())
+    if name and not found:
         raise UserError(f"--control {name} is not among its methods: {', '.join(values.columns)}")
-    return name
+    return found

@@ -26,8 +26,9 @@ def pair_plot(name: str, label: str, comparison: Comparison, method: str, rival:
     short_method, short_rival = shorten(method, 24), shorten(rival, 24)
 
     def draw() -> Figure:
-        figure = Figure(figsize=(4, 4.1), layout="constrained")
+        figure = Figure(figsize=(4, 4.1), layout="compressed")
         axes = figure.add_subplot()
+        axes.locator_params(nbins=6)
         top = max(pair.max(axis=None), 0.01) * 1.08
         axes.plot([0, top], [0, top], color="0.6", linewidth=0.8)
         outcomes = [
@@ -36,7 +37,9 @@ def pair_plot(name: str, label: str, comparison: Comparison, method: str, rival:
             (lead < 0, f"{short_rival} better: {test.worse}", PALETTE[0], "^"),
         ]
         points = [
-            axes.scatter(*pair[chosen].to_numpy().T, 18, colour, marker=marker, clip_on=False)
+            axes.scatter(
+                pair[method][chosen], pair[rival][chosen], 18, colour, marker=marker, clip_on=False
+            )
             for chosen, _, colour, marker in outcomes
         ]
         axes.legend(points, [outcome[1] for outcome in outcomes], loc="lower right")

@@ -26,7 +26,9 @@ def nemenyi_diagram(name: str, label: str, comparison: Comparison, alpha: float)
     p_friedman = statistics.friedman_p(comparison.ranks.to_numpy())
     # Nemenyi's test follows only where Friedman's finds a difference at all.
     differs = (np.abs(mean_ranks[:, None] - mean_ranks) > difference) & (p_friedman < alpha)
-    title = f"Friedman p = {format_p(p_friedman)}, Nemenyi CD = {difference:.2f}, α = {alpha:g}"
+    # With many datasets the p-value underflows to zero.
+    friedman = "< 1e-99" if p_friedman < 1e-99 else f"= {format_p(p_friedman)}"
+    title = f"Friedman p {friedman}, Nemenyi CD = {difference:.2f}, α = {alpha:g}"
     caption = (
         f"{label}Mean ranks. A bar joins methods that Friedman's test, followed by Nemenyi's, does "
         f"not tell apart at α = {alpha:g}. The critical difference is {difference:.2f}."
@@ -58,10 +60,11 @@ def _draw(
     first_label = 0.25 + _BAR_HEIGHT * (max(levels, default=0) + 1)
     n_left = math.ceil(n_methods / 2)
 
-    margin = _ELBOW + 0.15 + max(map(_width, labels))
+    left = -_ELBOW - 0.15 - max(map(_width, labels[:n_left]))
+    right = _AXIS_WIDTH + _ELBOW + 0.15 + max(map(_width, labels[n_left:]))
     top, bottom = -0.9 if difference else -0.6, first_label + n_left * _LABEL_HEIGHT
-    figure = Figure(figsize=(_AXIS_WIDTH + 2 * margin, bottom - top))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-margin, _AXIS_WIDTH + margin), ylim=(bottom, top))
+    figure = Figure(figsize=(right - left, bottom - top))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
     title += f", {count(len(comparison.counted), 'dataset')}"
     axes.text(_AXIS_WIDTH / 2, top + 0.2, title, ha="center")

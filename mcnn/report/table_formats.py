@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from mcnn.report.wording import one_line
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -69,7 +71,7 @@ def to_csv(table: Table) -> str:
 
 def to_markdown(table: Table) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _one_line(text))
+        return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", one_line(text))
 
     def line(row: Row) -> str:
         cells = (f"**{escape(cell.text)}**" if cell.bold else escape(cell.text) for cell in row)
@@ -85,20 +87,16 @@ def to_latex(table: Table) -> str:
     """A bare `tabular` in booktabs style, for the author to caption and scale."""
 
     def cell_text(cell: Cell) -> str:
-        text = _one_line(cell.text).translate(_LATEX_ESCAPES)
+        text = one_line(cell.text).translate(_LATEX_ESCAPES)
         return f"\\textbf{{{text}}}" if cell.bold else text
 
     def lines(block: list[Row]) -> str:
         return "".join(" & ".join(map(cell_text, row)) + " \\\\\n" for row in block)
 
-    comments = "".join(f"% {_one_line(text)}\n" for text in [table.title, *table.notes])
+    comments = "".join(f"% {one_line(text)}\n" for text in [table.title, *table.notes])
     body = "\\midrule\n".join(lines(block) for block in [table.head, *table.blocks] if block)
     return (
         f"{comments}% Needs \\usepackage{{booktabs}}.\n"
         f"\\begin{{tabular}}{{l{'r' * (len(table.head[0]) - 1)}}}\n"
         f"\\toprule\n{body}\\bottomrule\n\\end{{tabular}}\n"
     )
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

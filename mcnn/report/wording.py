@@ -1,5 +1,6 @@
 """Small pieces of English that tables, captions and messages share."""
 
+import re
 from collections.abc import Iterable
 
 from mcnn.report.statistics import PairedTest
@@ -7,6 +8,11 @@ from mcnn.report.statistics import PairedTest
 
 def alphabetical(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (name.casefold(), name))
+
+
+def one_line(text: str) -> str:
+    """Single spaces in place of line breaks and control characters, which break a table."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).split())
 
 
 def count(number: int, noun: str) -> str:
