@@ -47,12 +47,22 @@ def _rows(tensor: torch.Tensor) -> np.ndarray:
 class _KernelActivation(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, features: torch.Tensor, affine: torch.Tensor, running: torch.Tensor, training: bool
+        ctx: Any,
+        features: torch.Tensor,
+        affine: torch.Tensor,
+        running: torch.Tensor,
+        training: bool,
     ) -> torch.Tensor:
         result, rows = features.new_empty(features.shape), _rows(features)
         pairs, moments, out = _rows(affine), np.empty((len(rows), 2), np.float32), _rows(result)
-        run_parallel(normalise.normalise_rectify, rows, pairs, _rows(running), training, out, moments)
-        ctx.arrays, ctx.training, ctx.affine_shape = (rows, pairs, moments, out), training, affine.shape
+        run_parallel(
+            normalise.normalise_rectify, rows, pairs, _rows(running), training, out, moments
+        )
+        ctx.arrays, ctx.training, ctx.affine_shape = (
+            (rows, pairs, moments, out),
+            training,
+            affine.shape,
+        )
         return result
 
     @staticmethod

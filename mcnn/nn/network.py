@@ -67,6 +67,10 @@ class SliceNetwork(torch.nn.Module):
         self.architecture = architecture
         self.slice_length, self.branches = architecture.slice_length, architecture.branches
 
+    def filters(self) -> list[torch.Tensor]:
+        """Each branch's filters on the raw series, as (member, filter, channel, tap)."""
+        raise NotImplementedError
+
 
 class MultiScaleNetwork(SliceNetwork):
     """Local convolution, deep concatenation, full convolution, a hidden layer and the output."""
@@ -94,7 +98,6 @@ class MultiScaleNetwork(SliceNetwork):
         self.output_bias = torch.nn.Parameter(torch.zeros(n_members, shape.n_outputs, 1))
 
     def filters(self) -> list[torch.Tensor]:
-        """Each branch's filters on the raw series, so that moving averages cost one channel."""
         return [
             fold_averages(getattr(self, f"local_{index}"), branch)
             for index, branch in enumerate(self.branches)

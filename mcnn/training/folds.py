@@ -17,4 +17,6 @@ def stratified_folds(strata: np.ndarray, n_folds: int, seed: int) -> list[Member
     dealt = rows[np.argsort(strata[rows], kind="stable")]
     held_out = [np.sort(dealt[fold::n_folds]) for fold in range(min(n_folds, len(dealt)))]
     everything = np.arange(len(strata))
-    return [Member(np.setdiff1d(everything, out), out, int(rng.integers(2**31))) for out in held_out]
+    return [
+        Member(np.setdiff1d(everything, out), out, int(rng.integers(2**31))) for out in held_out
+    ]

@@ -36,7 +36,9 @@ class Classification:
 
     def loss(self, outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         smoothing = self.label_smoothing
-        return F.cross_entropy(outputs, targets, reduction="none", label_smoothing=smoothing).mean(1)
+        return F.cross_entropy(outputs, targets, reduction="none", label_smoothing=smoothing).mean(
+            1
+        )
 
     def ballots(self, outputs: torch.Tensor) -> torch.Tensor:
         votes = torch.zeros_like(outputs).scatter_(1, outputs.max(1, keepdim=True).indices, 1.0)

@@ -45,7 +45,9 @@ def tally_slices(
     assert sums is not None
     return [
         np.add.reduceat(member_sums.T[: plan.shape[1]], first_pieces)
-        for member_sums, (plan, first_pieces) in zip(sums.cpu().double().numpy(), plans, strict=True)
+        for member_sums, (plan, first_pieces) in zip(
+            sums.cpu().double().numpy(), plans, strict=True
+        )
     ]
 
 
@@ -56,7 +58,9 @@ def pieces_per_batch(
     length = shape.slice_length + n_slices
     if free_gpu_bytes is None:
         # An even count, because the kernels filter series in pairs.
-        return 2 * max(1, _CPU_POOLED_VALUES // (2 * n_members * (pooled + length * shape.n_channels)))
+        return 2 * max(
+            1, _CPU_POOLED_VALUES // (2 * n_members * (pooled + length * shape.n_channels))
+        )
     # Plain torch holds one branch's windows and feature map, and a few copies of the pooled values.
     n_taps = shape.n_channels * max(branch.n_folded_taps for branch in shape.branches)
     n_values = length * (n_taps + 2 * shape.n_local_filters) + 4 * pooled

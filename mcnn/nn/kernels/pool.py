@@ -198,7 +198,9 @@ def _gradient_share(
                         start = peek(starts, min(column + 1, n_columns - 1) * LANES + lane)
                         odd = odd + load(signals, at + start) * peek(weights, column + 1)
                     store(sums, tap, even + odd)
-                out_at = ((member * n_filters + first_filter + lane) * n_channels + channel) * n_taps
+                out_at = (
+                    (member * n_filters + first_filter + lane) * n_channels + channel
+                ) * n_taps
                 for tap in range(n_taps):
                     poke(out, out_at + tap, peek(sums, tap))
 

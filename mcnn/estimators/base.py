@@ -1,0 +1,129 @@
+"""What every estimator shares: input, labels, seeds, saving and loading.
+
+Estimators are dataclasses so that a subclass inherits its parameters, and scikit-learn still
+finds them all in the signature of `__init__`.
+"""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted
+
+from mcnn.data.preprocessing import Panel, as_panel, moments, standardise
+from mcnn.errors import UserError
+from mcnn.estimators import storage
+from mcnn.estimators.checks import check_switch, check_whole
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SeriesEstimator(BaseEstimator):
+    z_normalise: bool = True
+    random_state: Any = 0
+    device: str = "auto"
+    verbose: bool = False
+
+    # Raise it when the same parameters would train a different model; stored runs then rerun.
+    recipe_version: ClassVar[int] = 1
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model, with its labels and preprocessing, as one safetensors file."""
+        check_is_fitted(self)
+        storage.save_model(self, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
+        """Read a saved model onto any device. Nothing is unpickled."""
+        model = storage.load_model(path, device)
+        if not isinstance(model, cls):
+            raise UserError(f"{path} holds a {type(model).__name__}; open it with mcnn.load_model")
+        return model
+
+    def export_weights(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+        """The tensors to save, and the JSON that `import_weights` needs to place them.
+
+        Learned attributes that are arrays or plain values are saved without help.
+        """
+        raise NotImplementedError
+
+    def import_weights(self, tensors: dict[str, torch.Tensor], layout: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
+        return tags
+
+    def _fit_input(self, X: Any, y: Any) -> tuple[Panel, np.ndarray]:
+        """Start afresh: draw the seed, learn the scaling, and return scaled series and 1-D `y`."""
+        for learned in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, learned)
+        check_switch("z_normalise", self.z_normalise)
+        self.seed_ = self._draw_seed()
+        if y is None:
+            raise UserError("fit requires y to be passed, but the target y is None")
+        panel, y = as_panel(X), column_or_1d(y, warn=True)
+        if len(y) != len(panel.values):
+            raise UserError(f"X has {len(panel.values)} series but y has {len(y)} values")
+        _, self.n_channels_, self.n_features_in_ = panel.values.shape
+        equal_length = panel.lengths.min() == self.n_features_in_
+        self.n_timepoints_ = self.n_features_in_ if equal_length else None
+        if not self.z_normalise:
+            # One shift and scale a channel keeps levels comparable and suits the learning rate.
+            self.channel_mean_, self.channel_scale_ = moments(panel, axis=(0, 2))
+        return self._scale(panel), y
+
+    def _predict_input(self, X: Any) -> Panel:
+        check_is_fitted(self)
+        panel = as_panel(X)
+        _, n_channels, length = panel.values.shape
+        if n_channels != self.n_channels_:
+            raise UserError(f"X has {n_channels} channel(s), but the model has {self.n_channels_}")
+        # A table of another width is nearly always a mistake, such as a label column left in.
+        if self.n_timepoints_ not in (None, length) and getattr(X, "shape", [0])[-1] == length:
+            if panel.lengths.min() == length:
+                raise UserError(
+                    f"X has {length} features, but {type(self).__name__} is expecting "
+                    f"{self.n_timepoints_} features as input (time points). If the other length "
+                    "is intended, pass a list of series."
+                )
+        return self._scale(panel)
+
+    def _scale(self, panel: Panel) -> Panel:
+        if self.z_normalise:
+            return standardise(panel, *moments(panel, axis=2))
+        return standardise(panel, self.channel_mean_, self.channel_scale_)
+
+    def _draw_seed(self) -> int:
+        if self.random_state is None or hasattr(self.random_state, "bytes"):
+            # Fresh entropy or the user's own generator, never NumPy's global one.
+            return int.from_bytes((self.random_state or np.random.default_rng()).bytes(4), "little")
+        check_whole("random_state", self.random_state, 0, 2**32 - 1)
+        return int(self.random_state)
+
+
+class SeriesClassifierMixin(ClassifierMixin):
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the highest `predict_proba`."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _encode_targets(self, y: np.ndarray) -> np.ndarray:
+        """Set `classes_` and return each label's index in it."""
+        if (missing := (y != y) | np.equal(y.astype(object), None)).any():  # type: ignore[call-overload]
+            raise UserError(f"y has no label for series {missing.argmax()} (NaN or None)")
+        if y.dtype.kind == "f" and (np.isinf(y).any() or type_of_target(y) == "continuous"):
+            raise UserError("Unknown label type: y is continuous. Use MCNNRegressor for that.")
+        try:
+            classes, codes = np.unique(y, return_inverse=True)
+        except TypeError as error:
+            raise UserError(f"y mixes labels of different types: {error}") from error
+        if len(classes) < 2:
+            raise UserError(f"y has one class only ({classes[0]}); a classifier needs two or more")
+        self.classes_ = classes
+        return codes
