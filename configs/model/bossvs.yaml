@@ -1,5 +1,5 @@
 # BOSS in vector space. pyts fits one setting, so a small grid stands in for the method's search.
-_target_: sklearn.model_selection.GridSearchCV
+_target_: mcnn.baselines.word_search.WordSearchCV
 estimator:
   _target_: pyts.classification.BOSSVS
   norm_std: true

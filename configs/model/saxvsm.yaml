@@ -1,5 +1,5 @@
 # SAX-VSM (SV in Table 1). pyts fits one setting, so a small grid stands in for the method's search.
-_target_: sklearn.model_selection.GridSearchCV
+_target_: mcnn.baselines.word_search.WordSearchCV
 estimator:
   _target_: pyts.classification.SAXVSM
 cv: 3
