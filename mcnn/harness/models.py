@@ -14,7 +14,7 @@ from mcnn.errors import UserError
 from mcnn.harness.config import RunConfig
 
 # These say how or where a method runs, not what it is, so they stay out of its identity.
-NOT_SETTINGS = {"random_state", "device", "verbose", "n_jobs"}
+NOT_SETTINGS = {"random_state", "device", "verbose", "n_jobs", "cuda_graphs"}
 RUN_KEYS = {"random_state": "seed", "device": "device"}
 
 
