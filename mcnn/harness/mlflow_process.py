@@ -8,22 +8,22 @@ from pathlib import Path
 from filelock import FileLock
 
 from mcnn.harness.messages import describe_error
-from mcnn.harness.mlflow_store import connect
+from mcnn.harness.mlflow_store import Store
 
 MAX_FAILURES_IN_A_ROW = 3  # after which a dead server is not worth a time-out for every record
 MAX_MESSAGE_LENGTH = 300
 
 
-def serve(store: Path, experiment: str) -> Exception | None:
+def serve(store_folder: Path, experiment: str) -> Exception | None:
     """Returns the last failure, if any folder could not be logged."""
-    store.mkdir(parents=True, exist_ok=True)
+    store_folder.mkdir(parents=True, exist_ok=True)
     # One writer at a time, so that two sweeps cannot both find a run missing and both create it.
-    lock = FileLock(store / ".lock")
+    lock = FileLock(store_folder / ".lock")
     with lock:
-        client, experiment_id = connect(store, experiment)
-    from mcnn.harness.mlflow_runs import RunLogger  # only now: connect turns telemetry off
+        store = Store(store_folder, experiment)
+    from mcnn.harness.mlflow_runs import RunLogger  # only now: Store turns telemetry off
 
-    logger = RunLogger(client, experiment_id)
+    logger = RunLogger(store.client, store.experiment_id)
     actions = {"record": logger.log_record, "report": logger.log_report}
     failure, failures_in_a_row = None, 0
     for line in sys.stdin:
@@ -31,6 +31,7 @@ def serve(store: Path, experiment: str) -> Exception | None:
         try:
             with lock:
                 actions[kind](Path(folder))
+                store.flush()
             failures_in_a_row = 0
         except Exception as error:
             failure, failures_in_a_row = error, failures_in_a_row + 1

@@ -1,16 +1,18 @@
 """Where MLflow keeps its runs: the user's server, or a local SQLite store."""
 
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 from mcnn.errors import UserError
+from mcnn.harness.files import flush_to_disk, replacing
 
 DATABASE = "mlflow.db"
 # Relative, and used from inside the store's folder, since a URL would mangle "?" and "%" in a path.
 LOCAL_URI = f"sqlite:///{DATABASE}"
+LOOPBACK = "127.0.0.1"
 ENVIRONMENT_DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     # MLflow's own defaults would retry a dead server for minutes.
@@ -22,39 +24,62 @@ ENVIRONMENT_DEFAULTS = {
 }
 
 
-def connect(store: Path, experiment: str) -> tuple[Any, str]:
-    """An MLflow client and the experiment's id. Hold the store's lock: creating either can race.
+class Store:
+    """An MLflow client and its experiment. Hold the store's lock: creating either can race.
 
-    This changes the environment and the working directory, so call it in a process of its own.
+    This changes the environment and the working directory, so use it in a process of its own.
     """
-    os.environ.update(ENVIRONMENT_DEFAULTS | dict(os.environ))
-    from mlflow import MlflowClient
 
-    uri = os.environ.get("MLFLOW_TRACKING_URI")
-    artifacts = None
-    if not uri:
-        os.chdir(store)
-        if not Path(DATABASE).exists():
-            _create_database(MlflowClient)
-        uri, artifacts = LOCAL_URI, (store / "artifacts").as_uri()
-    client = MlflowClient(uri)
-    found = client.get_experiment_by_name(experiment)
-    return client, found.experiment_id if found else client.create_experiment(experiment, artifacts)
+    def __init__(self, folder: Path, experiment: str) -> None:
+        os.environ.update(ENVIRONMENT_DEFAULTS | dict(os.environ))
+        from mlflow import MlflowClient
+
+        uri = os.environ.get("MLFLOW_TRACKING_URI")
+        self._is_local = not uri
+        if self._is_local:
+            os.chdir(folder)
+            _defer_sqlite_flushes()
+            if not Path(DATABASE).exists():
+                _create_database(MlflowClient)
+        self.client = MlflowClient(uri or LOCAL_URI)
+        if found := self.client.get_experiment_by_name(experiment):
+            self.experiment_id = found.experiment_id
+        else:
+            artifacts = (folder / "artifacts").as_uri() if self._is_local else None
+            self.experiment_id = self.client.create_experiment(experiment, artifacts)
+
+    def flush(self) -> None:
+        if self._is_local:
+            flush_to_disk(Path(DATABASE))
+
+
+def _defer_sqlite_flushes() -> None:
+    """MLflow commits three times for each child run, and waiting for the disk would dominate."""
+    from sqlalchemy import Engine, event
+
+    event.listen(Engine, "connect", lambda sqlite, _: sqlite.execute("PRAGMA synchronous = OFF"))
 
 
 def _create_database(client_class: type) -> None:
     # Under another name first: MLflow cannot open a database whose migrations were cut short.
-    for leftover in Path().glob("new.db*"):
+    for leftover in Path().glob(f".{DATABASE}.*"):
         leftover.unlink()
-    client_class("sqlite:///new.db").search_experiments()
-    Path("new.db").replace(DATABASE)
+    with replacing(Path(DATABASE)) as partial:
+        client_class(f"sqlite:///{partial}").search_experiments()
 
 
 def serve_ui(store: Path, port: int) -> int:
     """Serve the local store on loopback until interrupted."""
     if not (store / DATABASE).is_file():
         raise UserError(f"there is no MLflow store in {store}; `mcnn run` or `mcnn log` makes one")
-    print(f"MLflow is starting at http://127.0.0.1:{port} (Ctrl-C stops it)", flush=True)
-    options = ["--backend-store-uri", LOCAL_URI, "--host", "127.0.0.1", "--port", str(port)]
-    command = [sys.executable, "-m", "mlflow", "server", *options, "--workers", "1"]
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except (OSError, OverflowError) as error:
+        raise UserError(f"cannot use port {port} ({error}); choose another with --port") from error
+    # The runs of the first experiment. The front page is about language models and shows none.
+    address = f"http://{LOOPBACK}:{port}/#/experiments/1/runs?workflowType=machine_learning"
+    print(f"MLflow is starting at {address} (Ctrl-C stops it)", flush=True)
+    options = ["--backend-store-uri", LOCAL_URI, "--host", LOOPBACK, "--port", str(port)]
+    options += ["--workers", "1", "--uvicorn-opts", "--log-level critical"]
+    command = [sys.executable, "-m", "mlflow", "server", *options]
     return subprocess.call(command, cwd=store, env=ENVIRONMENT_DEFAULTS | dict(os.environ))

@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import socket
 import subprocess
 import sys
 import zipfile
@@ -81,3 +82,9 @@ def test_wheel_holds_every_file_in_one_package(tmp_path):
     subprocess.run(command, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+
+
+def test_ui_on_a_busy_port_says_so(cli):
+    Path("mlflow.db").touch()
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        assert "--port" in cli("ui", "--store", ".", "--port", busy.getsockname()[1]).err
