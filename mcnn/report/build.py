@@ -1,33 +1,18 @@
 """Building a report folder from run records or from a table of errors."""
 
-import base64
-from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
-
-import jinja2
 
 from mcnn.data.catalogue import paper_datasets
 from mcnn.errors import UserError
 from mcnn.report import DEFAULT_ALPHA, lineups, sections
 from mcnn.report.columns import MCNN, PAPER_MCNN, Column, pool_records
 from mcnn.report.comparison import Comparison
-from mcnn.report.folder import write_folder
+from mcnn.report.page import Report, Section, write_page
 from mcnn.report.records import read_records
-from mcnn.report.sections import Section
-from mcnn.report.table_formats import Table, to_csv, to_latex, to_markdown
 from mcnn.report.tables import spread_table
 from mcnn.report.wording import alphabetical
 
-_TABLE_FORMATS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
-
-
-@dataclass(frozen=True)
-class Report:
-    """Where the page is, and its findings as lines for a terminal."""
-
-    index: Path
-    findings: list[str]
+_COMMAND = "mcnn report"
 
 
 def build_report(
@@ -66,7 +51,7 @@ def build_report(
     if resampled and resampled is not main:
         parts.append(sections.side_section("resampled", "Over resamples", resampled, alpha))
     parts.append(sections.runs_section(columns, main))
-    return _write(out, "MCNN benchmark", parts, [spread_table(columns)])
+    return write_page(out, _COMMAND, "MCNN benchmark", parts, [spread_table(columns)])
 
 
 def build_errors_report(
@@ -77,7 +62,7 @@ def build_errors_report(
     section.findings += comparison.notes
     if source.resolve() in [(out / f"{table.name}.csv").resolve() for table in section.tables]:
         raise UserError(f"The report would overwrite {source}. Choose another --out.")
-    return _write(out, f"The methods in {source.name}", [section], [])
+    return write_page(out, _COMMAND, f"The methods in {source.name}", [section], [])
 
 
 def _coverage(control: Column, run: set[str], expected: list[str] | None) -> Section:
@@ -96,32 +81,3 @@ def _coverage(control: Column, run: set[str], expected: list[str] | None) -> Sec
             finding += f" Not run: {', '.join(not_run)}."
         section.findings.append(finding)
     return section
-
-
-def _write(out: Path, title: str, parts: list[Section], csv_only: list[Table]) -> Report:
-    texts = {f"{table.name}.csv": to_csv(table) for table in csv_only}
-    contents: dict[str, bytes] = {}
-    for part in parts:
-        for table in part.tables:
-            texts |= {f"{table.name}.{kind}": to(table) for kind, to in _TABLE_FORMATS.items()}
-        for picture in part.pictures:
-            contents |= picture.files
-    texts["index.html"] = _page(title, parts)
-    contents |= {name: text.encode() for name, text in texts.items()}
-    write_folder(out, contents, {part.key: part.numbers for part in parts})
-    lines = []
-    for part in parts:
-        if part.title and part.findings:
-            lines += [part.title, *(f"  {finding}" for finding in part.findings)]
-        else:
-            lines += part.findings
-    return Report(out / "index.html", lines)
-
-
-def _page(title: str, parts: list[Section]) -> str:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    template = (files("mcnn.report") / "index.html.j2").read_text(encoding="utf-8")
-    return environment.from_string(template).render(title=title, sections=parts) + "\n"

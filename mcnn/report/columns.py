@@ -68,7 +68,7 @@ def pool_records(records: list[Record]) -> list[Column]:
             (json.loads(settings), _run_table(pooled, labels))
             for settings, pooled in sorted(by_model[model].items())
         ]
-        variants.sort(key=lambda variant: _weight(variant[1]), reverse=True)
+        variants.sort(key=lambda variant: _weight(*variant), reverse=True)
         for position, (settings, runs) in enumerate(variants):
             changes = _describe_changes(settings, variants[0][0])
             name = model_name
@@ -85,10 +85,11 @@ def _plain(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.casefold())
 
 
-def _weight(runs: pd.DataFrame) -> tuple[int, int, float]:
-    """What makes settings a model's main ones: more datasets, then the longer training."""
+def _weight(settings: dict[str, Any], runs: pd.DataFrame) -> tuple[int, int, int, float]:
+    """What makes settings a model's main ones: more datasets, a newer recipe, longer training."""
     comparable = set(paper_datasets()).intersection(runs["dataset"][runs["resample"] == 0])
-    return len(comparable), runs["dataset"].nunique(), summarise(runs)["seconds"].sum()
+    recipe = settings.get("recipe_version") or 0
+    return len(comparable), recipe, runs["dataset"].nunique(), summarise(runs)["seconds"].sum()
 
 
 def _run_table(records: list[Record], labels: dict[tuple[str, str], str]) -> pd.DataFrame:

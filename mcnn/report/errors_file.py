@@ -24,6 +24,8 @@ MAX_METHODS = 100
 # Finer than any test set can tell apart, and coarser than round-off.
 MAX_DECIMALS = 9
 
+_TOO_LARGE = f"the limit is {MAX_DATASETS} datasets and {MAX_METHODS} methods"
+_SEPARATORS = ",;\t|"
 _NUMBER = re.compile(r"(?P<digits>\+?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?)\s*(?P<percent>%?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _MISSING = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "not run"}
@@ -81,9 +83,10 @@ def _read_rows(path: Path) -> list[_Row]:
         if len(content) > MAX_BYTES:
             raise UserError(f"the limit is {MAX_BYTES // 10**6} MB")
         text = content.decode("utf-8-sig")
-        if text.count("\n") > 10 * MAX_DATASETS:
-            raise UserError(f"the limit is {MAX_DATASETS} datasets")
-        return max((_split(text, separator) for separator in ",;\t|"), key=_count_numbers)
+        # A rough count of cells, to refuse a huge table before splitting it.
+        if sum(map(text.count, _SEPARATORS + "\r\n")) > 3 * MAX_DATASETS * MAX_METHODS:
+            raise UserError(_TOO_LARGE)
+        return max((_split(text, separator) for separator in _SEPARATORS), key=_count_numbers)
     except OSError as error:
         raise UserError(error.strerror) from error
     except UnicodeDecodeError as error:
@@ -108,7 +111,7 @@ def _parse(rows: list[_Row]) -> tuple[pd.DataFrame, list[str]]:
     header = rows[start]
     body = [row for row in rows[start + 1 :] if _is_data(row, header)]
     if len(body) > MAX_DATASETS or sum(map(bool, header.cells)) > MAX_METHODS + 1:
-        raise UserError(f"the limit is {MAX_DATASETS} datasets and {MAX_METHODS} methods")
+        raise UserError(_TOO_LARGE)
     name_index, methods, remarks = _classify_columns(header, body)
 
     data: dict[str, _Row] = {}

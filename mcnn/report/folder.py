@@ -2,6 +2,8 @@
 
 import json
 import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +12,18 @@ from mcnn.errors import UserError
 SUMMARY_NAME = "summary.json"
 
 
-def write_folder(out: Path, files: dict[str, bytes], summary: dict[str, Any]) -> None:
-    """Write `files` and a summary that lists them, and remove what only the last summary listed.
+def write_folder(out: Path, command: str, files: dict[str, bytes], summary: dict[str, Any]) -> None:
+    """Write `files` and a summary that lists them, in place of what `command` last wrote there.
 
     Nothing in `out` changes until every file is on the disk. Other files there are left alone.
     """
-    summary = _rounded(summary) | {"files": sorted(files)}
+    summary = {"command": command, **_rounded(summary), "files": sorted(files)}
     text = json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
-    outdated = _listed_files(out) - files.keys()
-    files = files | {SUMMARY_NAME: text.encode()}
+    # The summary moves first, so that even a killed writer leaves the folder marked as ours.
+    files = {SUMMARY_NAME: text.encode()} | files
     try:
         out.mkdir(parents=True, exist_ok=True)
+        outdated = _earlier_files(out, command, files) - files.keys()
         with tempfile.TemporaryDirectory(dir=out, prefix=".writing-") as staging:
             for name, content in files.items():
                 Path(staging, name).write_bytes(content)
@@ -33,16 +36,16 @@ def write_folder(out: Path, files: dict[str, bytes], summary: dict[str, Any]) ->
         raise UserError(f"Cannot write to {out}: {error.strerror}.") from error
 
 
-def _listed_files(out: Path) -> set[str]:
-    path = out / SUMMARY_NAME
-    if not path.is_file():
-        return set()
-    try:
-        return set(json.loads(path.read_bytes())["files"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise UserError(
-            f"{path} was not written by mcnn. Move it, or choose another --out."
-        ) from error
+def _earlier_files(out: Path, command: str, names: Iterable[str]) -> set[str]:
+    """What `command` last wrote to `out`. Refuses to take over `names` from anyone else."""
+    taken = [out / name for name in names if (out / name).exists()]
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        summary = json.loads((out / SUMMARY_NAME).read_bytes())
+        if summary["command"] == command:
+            return set(summary["files"])
+    if taken:
+        raise UserError(f"{taken[0]} was not written by `{command}`. Choose another --out.")
+    return set()
 
 
 def _rounded(value: Any) -> Any:

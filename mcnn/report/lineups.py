@@ -36,11 +36,8 @@ def against_paper(columns: list[Column], control: Column, *, as_printed: bool) -
     counted = _datasets_in(control, published.index)
     if not counted:
         return None
-    contenders = [
-        column
-        for column in _complete(columns, counted, control)
-        if column is control or (column.name not in (CNN, MCNN_PLUS) and not column.rerun_of)
-    ]
+    beside = [column for column in columns if column.name in (CNN, MCNN_PLUS) or column.rerun_of]
+    contenders = _contenders(columns, counted, control, beside)
     ranked = [*published.columns.drop(PAPER_MCNN), *(column.name for column in contenders)]
     note = (
         "Published errors are as the paper prints them, misprints included."
@@ -58,11 +55,8 @@ def against_modern(columns: list[Column], control: Column) -> Comparison | None:
     counted = _datasets_in(control, published.index)
     if not counted:
         return None
-    contenders = [
-        column
-        for column in _complete(columns, counted, control)
-        if column is control or column.rerun_of not in published.columns
-    ]
+    repeats = [column for column in columns if column.rerun_of in published.columns]
+    contenders = _contenders(columns, counted, control, repeats)
     # MCNN+ is our answer to these classifiers, so it is the one that they are tested against.
     if control.name == MCNN:
         control = next((column for column in contenders if column.name == MCNN_PLUS), control)
@@ -116,8 +110,15 @@ def _datasets_in(column: Column, datasets: Iterable[str]) -> list[str]:
     return alphabetical(set(column.default_split.index).intersection(datasets))
 
 
-def _complete(columns: list[Column], datasets: list[str], control: Column) -> list[Column]:
-    return [c for c in columns if c is control or (c.main and c.covers(datasets))]
+def _contenders(
+    columns: list[Column], datasets: list[str], control: Column, excluded: list[Column]
+) -> list[Column]:
+    """The control, and each main column that has all of `datasets` and is not `excluded`."""
+    return [
+        column
+        for column in columns
+        if column is control or (column.main and column.covers(datasets) and column not in excluded)
+    ]
 
 
 def _default_splits(columns: list[Column]) -> dict[str, pd.DataFrame]:

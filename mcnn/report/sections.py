@@ -1,16 +1,14 @@
 """The parts of a report, each with its findings in words, its tables and its figures."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict
 
 import pandas as pd
 
 from mcnn.report import plots, tables
 from mcnn.report.columns import CNN, MCNN, MCNN_PLUS, PAPER_MCNN, Column
 from mcnn.report.comparison import Comparison
-from mcnn.report.drawing import Picture
+from mcnn.report.page import Section
 from mcnn.report.rank_diagram import nemenyi_diagram, wilcoxon_diagram
-from mcnn.report.table_formats import Table
 from mcnn.report.wording import count, describe_test
 
 # The first training recipe was chosen with these datasets' test errors in view.
@@ -25,18 +23,6 @@ PILOT_DATASETS = (
     "Fish",
 )
 _STRONGEST_PUBLISHED = ("HC2", "MultiRocketHydra")
-
-
-@dataclass
-class Section:
-    """`numbers` goes into summary.json under `key`."""
-
-    key: str
-    title: str
-    findings: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    pictures: list[Picture] = field(default_factory=list)
-    numbers: dict[str, Any] = field(default_factory=dict)
 
 
 def main_section(title: str, comparison: Comparison, alpha: float) -> Section:

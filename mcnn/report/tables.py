@@ -27,11 +27,11 @@ def errors_table(name: str, title: str, comparison: Comparison) -> Table:
         head.append(_row("", (comparison.origins[method] for method in methods)))
 
     rows = _error_rows(comparison)
-    means = [_row("mean error", map(_fixed(4), comparison.mean_errors))]
+    means = [_row("mean error", map(fixed(4), comparison.mean_errors))]
     if comparison.rivals:
         standings = comparison.standings.reindex(methods)
-        means.insert(0, _row("#best", map(_fixed(0), standings["n_best"])))
-        means.insert(1, _row("mean rank", map(_fixed(2), standings["mean_rank"])))
+        means.insert(0, _row("#best", map(fixed(0), standings["n_best"])))
+        means.insert(1, _row("mean rank", map(fixed(2), standings["mean_rank"])))
     counted = [rows.pop(dataset) for dataset in comparison.counted]
     values = comparison.errors.rename_axis("dataset")
     blocks = [counted, means, list(rows.values())]
@@ -92,15 +92,15 @@ def _errors_notes(comparison: Comparison) -> list[str]:
 def ranks_table(name: str, comparison: Comparison) -> Table:
     standings = comparison.standings.rename_axis("method")
     layout: Layout = {
-        "mean_rank": ("Mean rank", _fixed(2)),
+        "mean_rank": ("Mean rank", fixed(2)),
         "n_best": ("#best", str),
-        "mean_error": ("Mean error", _fixed(4)),
+        "mean_error": ("Mean error", fixed(4)),
         "n_datasets": ("Datasets", str),
     }
     if comparison.origins:
         standings = standings.assign(source=standings.index.map(comparison.origins))
         layout["source"] = ("Source", str)
-    return _plain_table(name, "Mean ranks", standings, layout, emphasis=comparison.control)
+    return plain_table(name, "Mean ranks", standings, layout, emphasis=comparison.control)
 
 
 def tests_table(name: str, title: str, comparison: Comparison) -> Table:
@@ -119,7 +119,7 @@ def tests_table(name: str, title: str, comparison: Comparison) -> Table:
         f"{EXACT_WILCOXON_LIMIT} differences, and a normal approximation above that. Holm's "
         "adjustment is over the rows of this table."
     )
-    return _plain_table(name, title, comparison.tests.rename_axis("method"), layout, [note])
+    return plain_table(name, title, comparison.tests.rename_axis("method"), layout, [note])
 
 
 def paper_table(comparison: Comparison) -> Table:
@@ -128,12 +128,12 @@ def paper_table(comparison: Comparison) -> Table:
     rounded = comparison.units.loc[values.index] / 10**comparison.decimals
     values["difference"] = rounded[MCNN] - rounded[PAPER_MCNN]
     layout: Layout = {
-        MCNN: ("MCNN (measured)", _fixed(comparison.decimals)),
-        PAPER_MCNN: ("MCNN (published)", _fixed(comparison.decimals)),
+        MCNN: ("MCNN (measured)", fixed(comparison.decimals)),
+        PAPER_MCNN: ("MCNN (published)", fixed(comparison.decimals)),
         "difference": ("Difference", lambda value: f"{value:+.3f}" if value else "0"),
     }
     note = "A negative difference means less error than the paper reports."
-    return _plain_table("mcnn_vs_paper", "MCNN here and in the paper", values, layout, [note])
+    return plain_table("mcnn_vs_paper", "MCNN here and in the paper", values, layout, [note])
 
 
 def runs_table(columns: list[Column]) -> Table:
@@ -152,9 +152,9 @@ def runs_table(columns: list[Column]) -> Table:
         for column in columns
     ).set_index("method")
     layout: Layout = {key: (key.capitalize(), str) for key in values}
-    layout["seconds"] = ("Seconds in all", _fixed(1))
+    layout["seconds"] = ("Seconds in all", fixed(1))
     notes = [f"{c.name} differs in: {c.changes}." for c in columns if c.changes]
-    return _plain_table("runs", "The runs behind each measured column", values, layout, notes)
+    return plain_table("runs", "The runs behind each measured column", values, layout, notes)
 
 
 def spread_table(columns: list[Column]) -> Table:
@@ -166,10 +166,10 @@ def spread_table(columns: list[Column]) -> Table:
         std_error=("error", "std"),
         mean_seconds=("seconds", "mean"),
     )
-    return _plain_table("seeds", "Errors over seeds", values.reset_index([1, 2]), {})
+    return plain_table("seeds", "Errors over seeds", values.reset_index([1, 2]), {})
 
 
-def _plain_table(
+def plain_table(
     name: str,
     title: str,
     values: pd.DataFrame,
@@ -177,6 +177,7 @@ def _plain_table(
     notes: Iterable[str] = (),
     emphasis: str | None = None,
 ) -> Table:
+    """A table that shows the columns in `layout`, with the row called `emphasis` in bold."""
     head = _row(values.index.name.capitalize(), (heading for heading, _ in layout.values()))
     rows = [
         [
@@ -192,7 +193,7 @@ def _row(label: str, texts: Iterable[str]) -> Row:
     return [Cell(label), *map(Cell, texts)]
 
 
-def _fixed(places: int) -> Callable[[float], str]:
+def fixed(places: int) -> Callable[[float], str]:
     def write(value: float) -> str:
         return (
             NO_VALUE if math.isnan(value) else f"{to_units(value, places) / 10**places:.{places}f}"

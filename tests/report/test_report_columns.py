@@ -65,6 +65,13 @@ def test_a_trial_run_neither_joins_the_sweep_nor_takes_its_name(runs, add_run, s
     assert "MCNN [search=none]" not in table.ranked
 
 
+def test_a_newer_recipe_takes_the_name_once_it_has_as_many_datasets(runs, add_run):
+    add_run("Beef", "mcnn", 0.5, settings={"recipe_version": 1}, fit_seconds=99)
+    add_run("Beef", "mcnn", 0.1, settings={"recipe_version": 2})
+    errors = table1(runs).errors
+    assert errors.loc["Beef", ["MCNN", "MCNN [recipe_version=1]"]].tolist() == [0.1, 0.5]
+
+
 def test_who_is_ranked_against_the_paper_and_against_todays_classifiers(runs, add_run):
     for model in ["mcnn", "cnn", "mcnn_plus", "ed", "minirocket", "mine"]:
         add_run("Beef", model, 1 / 3)

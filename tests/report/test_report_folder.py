@@ -136,9 +136,8 @@ def test_a_users_file_is_never_overwritten(runs, add_run, table, tmp_path, capsy
     assert report("--errors", source, "--out", tmp_path) == 1
     assert "would overwrite" in capsys.readouterr().err
     add_run("Mine", "mcnn", 0.25)
-    (tmp_path / "summary.json").write_text("{}")
     assert report(runs, "--out", tmp_path) == 1
-    assert "was not written by mcnn" in capsys.readouterr().err
+    assert "table1.csv was not written by `mcnn report`" in capsys.readouterr().err
     assert source.read_bytes() == before
 
 
