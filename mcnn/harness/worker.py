@@ -1,12 +1,16 @@
 """One job of a sweep, as a Hydra launcher calls it, perhaps on another machine."""
 
 import hashlib
+import os
+import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from itertools import cycle
 from pathlib import Path
+from threading import Thread
 
 from filelock import FileLock, Timeout
 from hydra.core.hydra_config import HydraConfig
@@ -52,8 +56,11 @@ class Worker:
     config_dir: str | None
     gpu_slots: tuple[str, ...]
     wait: bool
+    sweep_pid: int = field(default_factory=os.getpid)
 
     def __call__(self, composed: DictConfig) -> Outcome | None:
+        if os.getppid() == self.sweep_pid:
+            _exit_with_parent(self.sweep_pid)
         hydra = HydraConfig.get()
         job = list(hydra.overrides.task)
         try:
@@ -91,3 +98,15 @@ class Worker:
             with held:
                 yield device
             return
+
+
+@cache
+def _exit_with_parent(pid: int) -> None:
+    """If the sweep is killed outright, its joblib workers would train on unseen."""
+
+    def watch() -> None:
+        while os.getppid() == pid:
+            time.sleep(0.5)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()

@@ -60,6 +60,15 @@ def test_killed_worker_fails_only_its_own_run(start, results, journal, monkeypat
     assert {line.split()[-1] for line in journal("fit")} == {f"threads={share}"}
 
 
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_workers_end_with_the_sweep(start, journal, results, how):
+    sweep = start("seed=0,1", "model.cell_seconds=20", *JOBLIB)
+    wait_until(lambda: len(journal("fit")) == 2)
+    sweep.send_signal(how)
+    sweep.communicate()  # returns once every process that shares its output has ended
+    assert results() == []
+
+
 def test_sigkill_at_random_moments(start, run, results, journal, query):
     arguments = DATASETS, "seed=0,1", "model.cell_seconds=0.1"
     moments = random.Random(0)
