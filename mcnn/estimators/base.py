@@ -9,6 +9,7 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
@@ -85,13 +86,13 @@ class SeriesEstimator(BaseEstimator):
         if n_channels != self.n_channels_:
             raise UserError(f"X has {n_channels} channel(s), but the model has {self.n_channels_}")
         # A table of another width is nearly always a mistake, such as a label column left in.
-        if self.n_timepoints_ not in (None, length) and getattr(X, "shape", [0])[-1] == length:
-            if panel.lengths.min() == length:
-                raise UserError(
-                    f"X has {length} features, but {type(self).__name__} is expecting "
-                    f"{self.n_timepoints_} features as input (time points). If the other length "
-                    "is intended, pass a list of series."
-                )
+        is_full_table = getattr(X, "shape", [0])[-1] == panel.lengths.min()
+        if is_full_table and self.n_timepoints_ not in (None, length):
+            raise UserError(
+                f"X has {length} features, but {type(self).__name__} is expecting "
+                f"{self.n_timepoints_} features as input (time points). If the other length "
+                "is intended, pass a list of series."
+            )
         return self._scale(panel)
 
     def _scale(self, panel: Panel) -> Panel:
@@ -115,7 +116,7 @@ class SeriesClassifierMixin(ClassifierMixin):
 
     def _encode_targets(self, y: np.ndarray) -> np.ndarray:
         """Set `classes_` and return each label's index in it."""
-        if (missing := (y != y) | np.equal(y.astype(object), None)).any():  # type: ignore[call-overload]
+        if (missing := pd.isna(y)).any():
             raise UserError(f"y has no label for series {missing.argmax()} (NaN or None)")
         if y.dtype.kind == "f" and (np.isinf(y).any() or type_of_target(y) == "continuous"):
             raise UserError("Unknown label type: y is continuous. Use MCNNRegressor for that.")

@@ -10,6 +10,8 @@ from mcnn.nn.backend import has_kernels
 from mcnn.nn.kernels import normalise
 from mcnn.nn.threads import run_parallel
 
+_WORK_PER_VALUE = 60  # multiply-adds that take as long as normalising one value
+
 
 class Activation(torch.nn.Module):
     """Acts on (member, feature, position, case). Members share no statistics."""
@@ -55,14 +57,10 @@ class _KernelActivation(torch.autograd.Function):
     ) -> torch.Tensor:
         result, rows = features.new_empty(features.shape), _rows(features)
         pairs, moments, out = _rows(affine), np.empty((len(rows), 2), np.float32), _rows(result)
-        run_parallel(
-            normalise.normalise_rectify, rows, pairs, _rows(running), training, out, moments
-        )
-        ctx.arrays, ctx.training, ctx.affine_shape = (
-            (rows, pairs, moments, out),
-            training,
-            affine.shape,
-        )
+        ctx.arrays, ctx.work = (rows, pairs, moments, out), _WORK_PER_VALUE * rows.size
+        ctx.training, ctx.affine_shape = training, affine.shape
+        arrays = rows, pairs, _rows(running), training, out, moments
+        run_parallel(normalise.normalise_rectify, *arrays, work=ctx.work)
         return result
 
     @staticmethod
@@ -71,6 +69,6 @@ class _KernelActivation(torch.autograd.Function):
             raise RuntimeError("gradients need training mode")
         above = upstream[0]
         gradients = above.new_empty(above.shape), above.new_empty(ctx.affine_shape)
-        outs = map(_rows, gradients)
-        run_parallel(normalise.normalise_rectify_gradient, *ctx.arrays, _rows(above), *outs)
+        arrays = *ctx.arrays, _rows(above), *map(_rows, gradients)
+        run_parallel(normalise.normalise_rectify_gradient, *arrays, work=ctx.work)
         return *gradients, None, None

@@ -14,6 +14,8 @@ from mcnn.nn.kernels.correlate import choose_fft_size
 from mcnn.nn.simd import LANES
 from mcnn.nn.threads import run_parallel
 
+_WORK_PER_VALUE = 20  # multiply-adds that take as long as filtering and pooling one value
+
 
 def convolve_pool(
     series: torch.Tensor,
@@ -92,6 +94,7 @@ class _KernelPool(torch.autograd.Function):
                 pool.convolve_pool, signals, bank.detach().contiguous().numpy(), first_row,
                 branch.rate, *branch.segments(slice_length, pool_factor), n_outputs,
                 *fft.plan(choose_fft_size(n_outputs, bank.shape[3], n_channels)), out, winners,
+                work=_WORK_PER_VALUE * bank.shape[1] * signals.size,
             )  # fmt: skip
             ctx.branches.append((signals, winners, first_row, bank.shape))
             first_row += bank.shape[1]
@@ -105,5 +108,6 @@ class _KernelPool(torch.autograd.Function):
         for signals, winners, first_row, shape in ctx.branches:
             gradients.append(upstream[0].new_empty(shape))
             out = gradients[-1].numpy()
-            run_parallel(pool.filter_gradient, signals, winners, rows, first_row, out)
+            work = _WORK_PER_VALUE * winners.size * (1 + out[0, 0].size / 4)
+            run_parallel(pool.filter_gradient, signals, winners, rows, first_row, out, work=work)
         return None, None, None, None, *gradients

@@ -17,13 +17,13 @@ def convolve(weight: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
 
 
 def _view(tensor: torch.Tensor) -> Any:
-    """The tensor in the form that `_multiply` takes. NumPy's slicing costs far less than torch's."""
+    """The tensor in the form that `_multiply` takes. NumPy slices far faster than torch."""
     return tensor.detach().numpy() if has_kernels(tensor) else tensor.detach()
 
 
 def _multiply(left: Any, right: Any, out: Any, accumulate: bool) -> None:
     if not isinstance(out, torch.Tensor):
-        run_parallel(multiply, left, right, out, accumulate)
+        run_parallel(multiply, left, right, out, accumulate, work=left.size * right.shape[2])
     elif accumulate:
         out += left @ right
     else:
@@ -49,7 +49,7 @@ class _Convolve(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *upstream: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
         weight, features = ctx.saved_tensors
-        n_members, n_taps, n_out, n_in = weight.shape
+        n_members, _, n_out, n_in = weight.shape
         taps, columns = _view(weight), _view(features).reshape(n_members, n_in, -1)
         above = _view(upstream[0]).reshape(n_members, n_out, -1)
         weight_gradient = weight.new_empty(weight.shape)
