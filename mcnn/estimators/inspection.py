@@ -36,6 +36,6 @@ def filter_responses(network: SliceNetwork, panel: Panel) -> list[BranchResponse
             norms = bank.square().sum(dim=(1, 2))[:, None]
             responses = (2 * responses - energies - norms) / bank[0].numel()
         inside = torch.from_numpy(panel.inside[..., -responses.shape[2] :])
-        responses = responses.masked_fill(~inside, torch.nan).numpy()
-        found.append(BranchResponses(name, branch.rate, bank.numpy().copy(), padded, responses))
+        masked = responses.masked_fill(~inside, torch.nan).numpy()
+        found.append(BranchResponses(name, branch.rate, bank.numpy().copy(), padded, masked))
     return found

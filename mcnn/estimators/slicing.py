@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -63,7 +63,8 @@ class SlicingEstimator(SeriesEstimator):
         branches = tuple(
             Branch(taps, rate, tuple(sizes)) for taps, rate, sizes in layout["branches"]
         )
-        self.network_ = self._network_class(Architecture(**layout | {"branches": branches}), [0])
+        architecture = replace(Architecture(**layout), branches=branches)
+        self.network_: SliceNetwork = self._network_class(architecture, [0])
         self.network_.load_state_dict(tensors)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -133,7 +134,7 @@ class SlicingEstimator(SeriesEstimator):
         if not math.isfinite(trainer.history[-1]["train_loss"]):
             raise UserError(f"training diverged; try a learning_rate below {self.learning_rate}")
         self.history_, self.n_steps_ = trainer.history, trainer.history[-1]["step"]
-        self.network_: SliceNetwork = trainer.network.cpu()
+        self.network_ = trainer.network.cpu()
 
     def _combine_slices(self, X: Any) -> np.ndarray:
         panel, device = self._predict_input(X), resolve_device(self.device)

@@ -35,11 +35,13 @@ def _replay(trainer: Trainer) -> Iterator[None]:
     stream.wait_stream(torch.cuda.current_stream(trainer.device))
 
     def steps() -> Iterator[None]:
-        yield trainer.step()  # A real step first, since libraries cannot start up during capture.
+        trainer.step()  # A real step first, since libraries cannot start up during capture.
+        yield
         with torch.cuda.graph(graph, stream=stream):
             trainer.step()
         while True:
-            yield graph.replay()
+            graph.replay()
+            yield
 
     run = trainer.run(steps().__next__)
     while True:
