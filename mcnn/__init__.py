@@ -12,6 +12,7 @@ _HOMES = {
     "LTSClassifier": "mcnn.estimators.shapelets",
     "MCNNClassifier": "mcnn.estimators.classifier",
     "MCNNClassifierCV": "mcnn.estimators.classifier_cv",
+    "MCNNPlusClassifier": "mcnn.estimators.plus",
     "MCNNRegressor": "mcnn.estimators.regressor",
     "load_dataset": "mcnn.data.datasets",
     "load_model": "mcnn.estimators.storage",
