@@ -123,7 +123,8 @@ class MCNNClassifierCV(MCNNClassifier):
                         "n_filters": trainer.network.architecture.n_full_filters,
                         "mean_error": error,
                         "mean_loss": loss,
-                        "score": loss,
+                        # On a few series the error alone is mostly ties and luck.
+                        "score": error + loss,
                         "seconds": time.perf_counter() - start,
                         "curve": trainer.history,
                     }

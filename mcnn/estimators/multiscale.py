@@ -12,7 +12,7 @@ from mcnn.nn.network import Architecture, MultiScaleNetwork
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class MultiScaleEstimator(SlicingEstimator):
-    filter_ratio: float = 0.05
+    filter_ratio: float = 0.1
     pool_factor: int = 3
     n_filters: int = 256
     downsampling_rates: Sequence[int] = (2, 3, 4)

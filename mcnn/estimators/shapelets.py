@@ -36,7 +36,7 @@ class LTSClassifier(SliceVotingClassifier):
     shapelet_ratios: Sequence[float] = (0.1, 0.2, 0.3)
     slice_ratio: float = 1.0
     label_smoothing: float = 0.0
-    weight_decay: float = 5e-4
+    learning_rate: float = 0.05
 
     _network_class = ShapeletNetwork
 

@@ -26,7 +26,7 @@ from mcnn.training.voting import tally_slices
 
 MAX_STEPS = 1_000_000
 # The default budget, in slices for each square root of the number of training series.
-_SLICES_PER_ROOT_CASE = 2240
+_SLICES_PER_ROOT_CASE = 4480
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -34,9 +34,10 @@ class SlicingEstimator(SeriesEstimator):
     batch_size: int = 32
     max_steps: int | None = None
     slice_ratio: float = 0.9
-    learning_rate: float = 0.05
+    learning_rate: float = 0.1
     momentum: float = 0.9
-    weight_decay: float = 5e-4
+    weight_decay: float = 1e-3
+    # Held-out error keeps falling until the rate has decayed, and a held-out share costs data.
     early_stopping: bool = False
     validation_fraction: float = 0.2
     patience: int = 4

@@ -21,7 +21,8 @@ class Rung(NamedTuple):
 
 
 SCHEDULES = {
-    "halving": (Rung(None, 1 / 8, 0.2), Rung(6, 1 / 4, 0.4), Rung(2, 1 / 2, 0.6)),
+    # Narrow networks rank the cells about as well as wide ones, at a fraction of the cost.
+    "halving": (Rung(None, 1 / 8, 0.15), Rung(5, 1 / 4, 0.35)),
     "full": (Rung(None, 1, 1),),
     "none": (),
 }
