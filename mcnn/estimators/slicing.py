@@ -27,6 +27,7 @@ from mcnn.training.voting import tally_slices
 MAX_STEPS = 1_000_000
 # The default budget, in slices for each square root of the number of training series.
 _SLICES_PER_ROOT_CASE = 4480
+_N_SETTLING_BATCHES = 40  # At a momentum of 0.1, these leave 1.5% of the old statistics.
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -117,6 +118,7 @@ class SlicingEstimator(SeriesEstimator):
             self.momentum,
             self.weight_decay,
             self.patience if self.early_stopping else None,
+            _N_SETTLING_BATCHES if architecture.batch_norm else 0,
         )
         return Trainer(network, data, targets, members, objective, recipe)
 

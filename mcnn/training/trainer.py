@@ -26,6 +26,8 @@ class Recipe:
     weight_decay: float
     # Checks without a better held-out score before a member stops. None scores only the end.
     patience: int | None = None
+    # Batches that refresh batch normalisation's statistics before the network is used.
+    n_settling_batches: int = 0
 
     def schedule(self) -> np.ndarray:
         """The learning rate of each step: a linear warm-up, then a linear decay to zero."""
@@ -121,7 +123,10 @@ class Trainer:
             self._loss_sum.zero_()
             self.history.append({"step": int(check), "train_loss": train_loss})
             done = check
-            if validates and (patience or check == n_steps):
+            if not (check == n_steps or (validates and patience)):
+                continue
+            self._settle_statistics()
+            if validates:
                 scores = self._score_held_out()
                 error, loss = scores.mean(axis=0).tolist()
                 self.history[-1] |= {"validation_error": error, "validation_loss": loss}
@@ -130,6 +135,12 @@ class Trainer:
         if validates:
             self.scores = stopping.restore_best()
         self.network.eval()
+
+    @torch.no_grad()
+    def _settle_statistics(self) -> None:
+        """Running statistics lag the weights. Where series barely differ, the lag swamps them."""
+        for cases, starts in self._draws[: self.recipe.n_settling_batches]:
+            self.network(self.data.windows(cases, starts, self.data.slice_length))
 
     def _score_held_out(self) -> np.ndarray:
         held_out = [member.held_out for member in self.members]

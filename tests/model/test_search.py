@@ -24,13 +24,15 @@ def test_halving_carries_the_best_cells_on():
     assert [result["pool_factor"] for result in results] == [2, 3, 4, 5, 4, 3]
 
 
-def test_the_best_cell_is_the_one_refitted(waves):
+# In one of the two orders, the best cell cannot be the last.
+@pytest.mark.parametrize("pool_factors", [[2, 5], [5, 2]])
+def test_the_best_cell_is_the_one_refitted(waves, pool_factors):
     X, y = waves()
-    model = MCNNClassifierCV(search="full", **SMALL_GRID).fit(X, y)
+    grid = SMALL_GRID | {"pool_factor": pool_factors}
+    model = MCNNClassifierCV(search="full", **grid).fit(X, y)
     table = model.cv_results_
     assert (table["n_filters"], table["n_steps"]) == ([8] * 4, [10] * 4)
     best = np.argmin(table["score"])
-    assert best != 3
     assert model.best_params_ == {name: table[name][best] for name in Cell._fields}
     alone = MCNNClassifier(**model.best_params_, **TINY).fit(X, y)
     np.testing.assert_array_equal(model.predict_proba(X), alone.predict_proba(X))
