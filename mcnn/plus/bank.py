@@ -122,7 +122,8 @@ def _pool_filters(
 ) -> dict[str, np.ndarray]:
     tallies = np.empty((len(signals), kernels.LOSSES + 1, N_FILTERS), np.float32)
     words = np.zeros((len(signals), kernels.N_SPELLING_GROUPS, kernels.N_WORDS), np.float32)
-    run_parallel(kernels.pool_filters, signals, taps, thresholds, dilation, tallies, words)
+    arguments = signals, taps, thresholds, dilation, tallies, words
+    run_parallel(kernels.pool_filters, *arguments, work=signals.size * taps.size)
     # Square roots give rare and common events a similar variance.
     return {
         "position": tallies[:, kernels.TIMES] / np.maximum(tallies[:, kernels.ABOVE], 1),
@@ -136,5 +137,6 @@ def _pool_shapelets(
     signals: np.ndarray, shapelets: np.ndarray, radii: np.ndarray, dilation: int, normalise: bool
 ) -> np.ndarray:
     tallies = np.empty((len(signals), kernels.MATCHES + 1, N_FILTERS), np.float32)
-    run_parallel(kernels.pool_shapelets, signals, shapelets, radii, dilation, normalise, tallies)
+    arguments = signals, shapelets, radii, dilation, normalise, tallies
+    run_parallel(kernels.pool_shapelets, *arguments, work=signals.size * shapelets.size)
     return np.sqrt(tallies, out=tallies)
