@@ -10,6 +10,8 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Tests must never write to the developer's own tracking server.
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# Starting Numba's pool would otherwise give torch every core, in each of pytest's processes.
+os.environ["NUMBA_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

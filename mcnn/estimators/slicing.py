@@ -25,6 +25,7 @@ from mcnn.training.trainer import N_CHECKS, Member, Recipe, Trainer
 from mcnn.training.voting import tally_slices
 
 MAX_STEPS = 1_000_000
+_MAX_SLICES = 50_000_000  # Their positions are drawn before training starts.
 # The default budget, in slices for each square root of the number of training series.
 _SLICES_PER_ROOT_CASE = 4480
 _N_SETTLING_BATCHES = 40  # At a momentum of 0.1, these leave 1.5% of the old statistics.
@@ -85,7 +86,9 @@ class SlicingEstimator(SeriesEstimator):
         resolve_device(self.device)
         check_whole("batch_size", self.batch_size, 2, 4096)
         if self.max_steps is not None:
-            check_whole("max_steps", self.max_steps, 1, MAX_STEPS)
+            check_whole(
+                "max_steps", self.max_steps, 1, min(MAX_STEPS, _MAX_SLICES // self.batch_size)
+            )
         check_real("slice_ratio", self.slice_ratio, "(0, 1]")
         check_real("learning_rate", self.learning_rate, "(0, inf)")
         check_real("momentum", self.momentum, "[0, 1)")

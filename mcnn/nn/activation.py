@@ -8,7 +8,6 @@ import torch.nn.functional as F
 
 from mcnn.nn.backend import has_kernels
 from mcnn.nn.kernels import normalise
-from mcnn.nn.threads import run_parallel
 
 _WORK_PER_VALUE = 60  # multiply-adds that take as long as normalising one value
 
@@ -60,7 +59,7 @@ class _KernelActivation(torch.autograd.Function):
         ctx.arrays, ctx.work = (rows, pairs, moments, out), _WORK_PER_VALUE * rows.size
         ctx.training, ctx.affine_shape = training, affine.shape
         arrays = rows, pairs, _rows(running), training, out, moments
-        run_parallel(normalise.normalise_rectify, *arrays, work=ctx.work)
+        normalise.normalise_rectify(*arrays, work=ctx.work)
         return result
 
     @staticmethod
@@ -70,5 +69,5 @@ class _KernelActivation(torch.autograd.Function):
         above = upstream[0]
         gradients = above.new_empty(above.shape), above.new_empty(ctx.affine_shape)
         arrays = *ctx.arrays, _rows(above), *map(_rows, gradients)
-        run_parallel(normalise.normalise_rectify_gradient, *arrays, work=ctx.work)
+        normalise.normalise_rectify_gradient(*arrays, work=ctx.work)
         return *gradients, None, None

@@ -12,7 +12,6 @@ from mcnn.nn.branches import Branch
 from mcnn.nn.kernels import fft, pool
 from mcnn.nn.kernels.correlate import choose_fft_size
 from mcnn.nn.simd import LANES
-from mcnn.nn.threads import run_parallel
 
 _WORK_PER_VALUE = 20  # multiply-adds that take as long as filtering and pooling one value
 
@@ -90,8 +89,8 @@ class _KernelPool(torch.autograd.Function):
             n_outputs = branch.n_outputs(slice_length) + (n_slices - 1) // branch.rate
             n_groups = -(-bank.shape[1] // LANES)
             winners = np.empty((n_members, n_groups, pool_factor, n_cases, LANES), np.float32)
-            run_parallel(
-                pool.convolve_pool, signals, bank.detach().contiguous().numpy(), first_row,
+            pool.convolve_pool(
+                signals, bank.detach().contiguous().numpy(), first_row,
                 branch.rate, *branch.segments(slice_length, pool_factor), n_outputs,
                 *fft.plan(choose_fft_size(n_outputs, bank.shape[3], n_channels)), out, winners,
                 work=_WORK_PER_VALUE * bank.shape[1] * signals.size,
@@ -109,5 +108,5 @@ class _KernelPool(torch.autograd.Function):
             gradients.append(upstream[0].new_empty(shape))
             out = gradients[-1].numpy()
             work = _WORK_PER_VALUE * winners.size * (1 + out[0, 0].size / 4)
-            run_parallel(pool.filter_gradient, signals, winners, rows, first_row, out, work=work)
+            pool.filter_gradient(signals, winners, rows, first_row, out, work=work)
         return None, None, None, None, *gradients

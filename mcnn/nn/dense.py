@@ -6,7 +6,6 @@ import torch
 
 from mcnn.nn.backend import has_kernels
 from mcnn.nn.kernels.matmul import multiply
-from mcnn.nn.threads import run_parallel
 
 
 def convolve(weight: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
@@ -23,7 +22,7 @@ def _view(tensor: torch.Tensor) -> Any:
 
 def _multiply(left: Any, right: Any, out: Any, accumulate: bool) -> None:
     if not isinstance(out, torch.Tensor):
-        run_parallel(multiply, left, right, out, accumulate, work=left.size * right.shape[2])
+        multiply(left, right, out, accumulate, work=left.size * right.shape[2])
     elif accumulate:
         out += left @ right
     else:

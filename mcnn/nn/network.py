@@ -96,6 +96,7 @@ class MultiScaleNetwork(SliceNetwork):
         self.hidden_activation = Activation(n_members, shape.n_hidden, shape.batch_norm)
         self.output = layer(1, shape.n_outputs, shape.n_hidden)
         self.output_bias = torch.nn.Parameter(torch.zeros(n_members, shape.n_outputs, 1))
+        self.float()  # whatever torch's default type is
 
     def filters(self) -> list[torch.Tensor]:
         return [

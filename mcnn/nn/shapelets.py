@@ -28,6 +28,7 @@ class ShapeletNetwork(SliceNetwork):
         self.register_buffer("scale", torch.ones(n_members, n_features, 1, 1))
         self.output = random_weights(generators, (1, shape.n_outputs, n_features), n_features)
         self.output_bias = torch.nn.Parameter(torch.zeros(n_members, shape.n_outputs, 1))
+        self.float()  # whatever torch's default type is
 
     def filters(self) -> list[torch.Tensor]:
         return list(self.shapelets)

@@ -1,7 +1,10 @@
-"""Run parallel Numba kernels on as many threads as torch uses."""
+"""Numba kernels that run on as many threads as torch uses."""
 
+import os
 import threading
 from collections.abc import Callable
+from functools import cached_property
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -12,30 +15,49 @@ import torch
 _MIN_WORK_PER_THREAD = 3_000_000
 # Numba's fallback thread pool aborts the process if two threads enter it at once.
 _POOL_LOCK = threading.Lock()
+# Its OpenMP pool aborts a forked child, so those stay on one thread.
+_POOL_OWNER = os.getpid()
 
 
-def start_pool() -> None:
-    """Start Numba's threads. It shares torch's OpenMP runtime and resets its thread count."""
-    n_threads = torch.get_num_threads()
-    numba.get_num_threads()
-    if torch.get_num_threads() != n_threads:
-        torch.set_num_threads(n_threads)
+class ThreadedKernel:
+    """A function with a `prange` loop, whose last argument is the number of workers."""
+
+    def __init__(self, function: Any, signature: str | None, options: dict[str, Any]) -> None:
+        self._function, self._signature, self._options = function, signature, options
+
+    def __call__(self, *args: Any, work: float) -> None:
+        """Run it, leaving every thread setting as it was. `work` is its cost in multiply-adds."""
+        n_workers = min(torch.get_num_threads(), int(work // _MIN_WORK_PER_THREAD))
+        if n_workers < 2 or os.getpid() != _POOL_OWNER:
+            self._serial(*args, 1)
+            return
+        with _POOL_LOCK:
+            kernel, available = self._parallel, numba.get_num_threads()
+            n_workers = min(n_workers, available)
+            numba.set_num_threads(n_workers)
+            try:
+                kernel(*args, n_workers)
+            finally:
+                numba.set_num_threads(available)
+
+    @cached_property
+    def _serial(self) -> Any:
+        # Numba's cache tells functions apart by name, not by how they were compiled.
+        twin = FunctionType(self._function.__code__, self._function.__globals__)
+        twin.__qualname__ += "_serial"
+        return numba.njit(self._signature, **self._options)(twin)
+
+    @cached_property
+    def _parallel(self) -> Any:
+        # Numba shares torch's OpenMP runtime, and resets its thread count when the pool starts.
+        n_threads = torch.get_num_threads()
+        numba.get_num_threads()
+        if torch.get_num_threads() != n_threads:
+            torch.set_num_threads(n_threads)
+        return numba.njit(self._signature, parallel=True, **self._options)(self._function)
 
 
-def run_parallel(kernel: Callable[..., Any], *args: Any, work: float = float("inf")) -> Any:
-    """Call `kernel(*args, n_workers)`, leaving every thread setting as it was.
-
-    `work` is the call's rough cost in multiply-adds.
-    """
-    with _POOL_LOCK:
-        available = numba.get_num_threads()
-        n_workers = int(
-            min(torch.get_num_threads(), available, max(1, work / _MIN_WORK_PER_THREAD))
-        )
-        if n_workers == available:
-            return kernel(*args, n_workers)
-        numba.set_num_threads(n_workers)
-        try:
-            return kernel(*args, n_workers)
-        finally:
-            numba.set_num_threads(available)
+def threaded(signature: str | None = None, **options: Any) -> Callable[[Any], ThreadedKernel]:
+    """Like `numba.njit`, for a `ThreadedKernel`."""
+    options |= {"cache": True, "nogil": True, "error_model": "numpy"}
+    return lambda function: ThreadedKernel(function, signature, options)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from mcnn.nn.threads import run_parallel
 from mcnn.plus import kernels
 from mcnn.plus.kernels import N_FILTERS, N_TAPS
 
@@ -123,7 +122,7 @@ def _pool_filters(
     tallies = np.empty((len(signals), kernels.LOSSES + 1, N_FILTERS), np.float32)
     words = np.zeros((len(signals), kernels.N_SPELLING_GROUPS, kernels.N_WORDS), np.float32)
     arguments = signals, taps, thresholds, dilation, tallies, words
-    run_parallel(kernels.pool_filters, *arguments, work=signals.size * taps.size)
+    kernels.pool_filters(*arguments, work=signals.size * taps.size)
     # Square roots give rare and common events a similar variance.
     return {
         "position": tallies[:, kernels.TIMES] / np.maximum(tallies[:, kernels.ABOVE], 1),
@@ -138,5 +137,5 @@ def _pool_shapelets(
 ) -> np.ndarray:
     tallies = np.empty((len(signals), kernels.MATCHES + 1, N_FILTERS), np.float32)
     arguments = signals, shapelets, radii, dilation, normalise, tallies
-    run_parallel(kernels.pool_shapelets, *arguments, work=signals.size * shapelets.size)
+    kernels.pool_shapelets(*arguments, work=signals.size * shapelets.size)
     return np.sqrt(tallies, out=tallies)

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit, prange
 
 from mcnn.nn.simd import LANES, inline, load, maximum, peek, scratch, splat, store, where_greater
+from mcnn.nn.threads import threaded
 
 N_TAPS = 9
 N_RIVALS = 8
@@ -25,7 +26,6 @@ NEAREST, MATCHES = range(2)
 FLAT_VARIANCE = 1e-10
 
 _N_VECTORS = N_FILTERS // LANES
-_parallel = njit(cache=True, parallel=True, error_model="numpy")
 
 
 @inline
@@ -122,7 +122,7 @@ def _match_series(
         store(tallies, MATCHES * N_FILTERS + at, matches)
 
 
-@_parallel
+@threaded()
 def pool_filters(
     signals: np.ndarray,
     taps: np.ndarray,
@@ -143,7 +143,7 @@ def pool_filters(
         _filter_series(signals[case], aligned, thresholds, dilation, tallies[case], words[case])
 
 
-@_parallel
+@threaded()
 def pool_shapelets(
     signals: np.ndarray,
     shapelets: np.ndarray,

@@ -1,5 +1,6 @@
 """The estimators as a library: scikit-learn's contract, real data and bad input."""
 
+import os
 import random
 import subprocess
 import sys
@@ -74,12 +75,27 @@ def test_global_state_and_the_input_are_left_alone(waves):
     assert state() == before
 
 
-def test_importing_the_kernels_keeps_torchs_thread_count():
-    program = (
-        "import torch; torch.set_num_threads(1); import mcnn; mcnn.MCNNClassifier;"
-        "assert torch.get_num_threads() == 1"
+PROGRAM = """
+import multiprocessing, numpy, torch, mcnn
+X, y = numpy.random.default_rng(0).normal(size=(8, 300)), [0, 1] * 4
+
+def fit(n_threads):
+    torch.set_num_threads(n_threads)
+    models = mcnn.MCNNClassifier(max_steps=3), mcnn.MCNNPlusClassifier(n_networks=0)
+    results = [model.set_params(device="cpu").fit(X, y).predict_proba(X) for model in models]
+    assert torch.get_num_threads() == n_threads
+    return results
+
+numpy.testing.assert_allclose(fit(2), fit(1), atol=1e-4)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    numpy.testing.assert_array_equal(pool.apply_async(fit, [1]).get(120), fit(1))
+"""
+
+
+def test_threads_change_neither_the_result_nor_their_count_and_a_fork_survives_them():
+    subprocess.run(
+        [sys.executable, "-c", PROGRAM], check=True, env=os.environ | {"NUMBA_NUM_THREADS": "3"}
     )
-    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_unequal_lengths_as_a_list_or_padded_give_one_model(waves):

@@ -17,7 +17,6 @@ from mcnn.nn.convolve_pool import convolve_pool
 from mcnn.nn.kernels.matmul import multiply
 from mcnn.nn.network import Architecture, MultiScaleNetwork
 from mcnn.nn.shapelets import ShapeletNetwork
-from mcnn.nn.threads import run_parallel
 from scripts.textbook import textbook_copy
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -104,7 +103,7 @@ def test_multiply_matches_numpy_in_any_layout(sizes, switches):
     frame = noise(2, rows, columns + 3).numpy()
     expected = frame.copy()
     expected[..., 1:-2] = left @ right + accumulate * frame[..., 1:-2]
-    run_parallel(multiply, left, right, frame[..., 1:-2], accumulate)
+    multiply(left, right, frame[..., 1:-2], accumulate, work=0)
     np.testing.assert_allclose(frame, expected, atol=1e-4)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcnn.nn.threads import run_parallel
 from mcnn.plus import kernels
 from mcnn.plus.kernels import N_FILTERS, N_GROUPS, N_RIVALS, N_TAPS, N_WORDS
 
@@ -35,7 +34,7 @@ def test_filters_pool_as_their_feature_maps_would(n_cases, n_windows, dilation, 
     taps, thresholds = whole_numbers(rng, N_TAPS, N_FILTERS), whole_numbers(rng, N_FILTERS)
     tallies = np.full((n_cases, 5, N_FILTERS), np.nan, np.float32)
     words = np.zeros((n_cases, kernels.N_SPELLING_GROUPS, N_WORDS), np.float32)
-    run_parallel(kernels.pool_filters, signals, taps, thresholds, dilation, tallies, words)
+    kernels.pool_filters(signals, taps, thresholds, dilation, tallies, words, work=0)
 
     responses = windows @ taps
     above = (responses > thresholds).astype(int)
@@ -66,7 +65,7 @@ def test_shapelets_pool_as_their_distance_profiles_would(n_cases, n_windows, dil
         radii = (rng.uniform(0.5, 1.5, N_FILTERS) * distances.mean()).astype(np.float32)
         tallies = np.full((n_cases, 2, N_FILTERS), np.nan, np.float32)
         arguments = signals, shapelets, radii, dilation, normalise, tallies
-        run_parallel(kernels.pool_shapelets, *arguments)
+        kernels.pool_shapelets(*arguments, work=0)
 
         np.testing.assert_allclose(tallies[:, kernels.NEAREST], distances.min(axis=1), rtol=1e-4)
         fewest, most = ((distances < slack * radii).sum(axis=1) for slack in (0.9999, 1.0001))

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit, prange
 
 from mcnn.nn.simd import LANES, ceil_div, copy_block, kernel, load, peek, scratch, splat, store
+from mcnn.nn.threads import threaded
 
 TILE_ROWS = 8
 
@@ -94,7 +95,7 @@ def _multiply_share(
 
 
 # One signature for every memory layout, or each mix of views would compile anew.
-@njit("void(f4[:, :, :], f4[:, :, :], f4[:, :, :], b1, intp)", cache=True, parallel=True)
+@threaded("void(f4[:, :, :], f4[:, :, :], f4[:, :, :], b1, intp)")
 def multiply(
     left: np.ndarray, right: np.ndarray, out: np.ndarray, accumulate: bool, n_workers: int
 ) -> None:

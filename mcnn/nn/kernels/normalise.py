@@ -1,15 +1,16 @@
 """Batch normalisation and ReLU in one pass over each feature's row."""
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 
 from mcnn.nn.simd import peek, poke
+from mcnn.nn.threads import threaded
 
 EPSILON = 1e-5
 MOMENTUM = 0.1
 
 # Reordering lets the sums vectorise; the order is still the same from run to run.
-_kernel = njit(cache=True, parallel=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_kernel = threaded(fastmath={"reassoc", "contract"})
 
 
 @_kernel

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 
 from mcnn.nn.kernels.correlate import block_spectra, correlate_pair, prepare_filters
 from mcnn.nn.kernels.fft import POINT
@@ -22,6 +22,7 @@ from mcnn.nn.simd import (
     store,
     where_greater,
 )
+from mcnn.nn.threads import threaded
 
 
 @kernel
@@ -130,7 +131,7 @@ def _pool_share(
         )  # fmt: skip
 
 
-@njit(cache=True, parallel=True)
+@threaded()
 def convolve_pool(
     signals: np.ndarray,
     filters: np.ndarray,
@@ -205,7 +206,7 @@ def _gradient_share(
                     poke(out, out_at + tap, peek(sums, tap))
 
 
-@njit(cache=True, parallel=True)
+@threaded()
 def filter_gradient(
     signals: np.ndarray,
     winners: np.ndarray,
