@@ -113,6 +113,19 @@ def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> A
     return _vector(left, right, then, otherwise), lambda *call: _elementwise(emit, *call)
 
 
+@intrinsic
+def interleave(_: Any, left: Any, right: Any) -> Any:
+    """Lanes taken from `left` and `right` in turn, as two vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
+        masks = map(ir.VectorType(ir.IntType(32), LANES), (order[:LANES], order[LANES:]))
+        halves = [builder.shuffle_vector(*args, mask) for mask in masks]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(_vector, 2)(left, right), emit
+
+
 def _define_operator(python_operator: Callable[..., Any], instruction: str) -> None:
     def emit(builder: Any, left: Any, right: Any) -> Any:
         # "contract" lets a product and a sum fuse; nothing is reordered.
@@ -147,27 +160,3 @@ def scratch(n_vectors: int) -> np.ndarray:
     """Uninitialised room for `n_vectors`, aligned so that no vector straddles a cache line."""
     room = np.empty(n_vectors * LANES + _CACHE_LINE_FLOATS, np.float32)
     return room[_CACHE_LINE_FLOATS - np.intp(room.ctypes.data) // 4 % _CACHE_LINE_FLOATS :]
-
-
-@kernel
-def copy_block(
-    source: np.ndarray,
-    source_at: int,
-    row_stride: int,
-    column_stride: int,
-    target: np.ndarray,
-    target_at: int,
-    target_stride: int,
-    n_rows: int,
-    n_columns: int,
-) -> None:
-    """Copy a strided block into contiguous rows: how data gets into lanes and out again."""
-    if column_stride == 1 and n_columns == LANES:
-        for row in range(n_rows):
-            lanes = load(source, source_at + row * row_stride)
-            store(target, target_at + row * target_stride, lanes)
-        return
-    for row in range(n_rows):
-        for column in range(n_columns):
-            value = peek(source, source_at + row * row_stride + column * column_stride)
-            poke(target, target_at + row * target_stride + column, value)

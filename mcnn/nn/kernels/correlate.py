@@ -10,8 +10,9 @@ from functools import cache
 import numpy as np
 
 from mcnn.nn.kernels.fft import POINT, transform, transform_product
+from mcnn.nn.kernels.layout import copy_block
 from mcnn.nn.kernels.matmul import TILE_ROWS, multiply_tile
-from mcnn.nn.simd import LANES, ceil_div, copy_block, kernel, load, peek, poke, scratch, store
+from mcnn.nn.simd import LANES, ceil_div, kernel, load, peek, poke, scratch, store
 
 # The cost of one point of a transform per bit of its size, in direct taps, as measured.
 _TAPS_PER_FFT_BIT = 2.3

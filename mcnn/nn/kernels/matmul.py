@@ -6,7 +6,8 @@ torch's own float32 product reaches under half of the peak rate on AMD processor
 import numpy as np
 from numba import njit, prange
 
-from mcnn.nn.simd import LANES, ceil_div, copy_block, kernel, load, peek, scratch, splat, store
+from mcnn.nn.kernels.layout import copy_block
+from mcnn.nn.simd import LANES, ceil_div, kernel, load, peek, scratch, splat, store
 from mcnn.nn.threads import threaded
 
 TILE_ROWS = 8

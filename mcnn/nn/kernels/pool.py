@@ -7,11 +7,11 @@ from numba import prange
 
 from mcnn.nn.kernels.correlate import block_spectra, correlate_pair, prepare_filters
 from mcnn.nn.kernels.fft import POINT
+from mcnn.nn.kernels.layout import copy_block
 from mcnn.nn.kernels.matmul import TILE_ROWS
 from mcnn.nn.simd import (
     LANES,
     ceil_div,
-    copy_block,
     kernel,
     load,
     maximum,
