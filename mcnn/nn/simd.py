@@ -114,6 +114,16 @@ def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> A
 
 
 @intrinsic
+def any_nonzero(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = ir.IntType(LANES)
+        mask = builder.bitcast(builder.fcmp_unordered("!=", args[0], _VECTOR_IR(None)), bits)
+        return builder.icmp_unsigned("!=", mask, bits(0))
+
+    return types.boolean(value), emit
+
+
+@intrinsic
 def interleave(_: Any, left: Any, right: Any) -> Any:
     """Lanes taken from `left` and `right` in turn, as two vectors."""
 

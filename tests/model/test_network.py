@@ -100,6 +100,7 @@ def test_multiply_matches_numpy_in_any_layout(sizes, switches):
     (rows, depth, columns), (flip_left, flip_right, accumulate) = sizes, switches
     left = (noise(2, depth, rows).mT if flip_left else noise(2, rows, depth)).numpy()
     right = (noise(2, columns, depth).mT if flip_right else noise(2, depth, columns)).numpy()
+    right[:, ::3] = 0  # Rows of zeros are skipped.
     frame = noise(2, rows, columns + 3).numpy()
     expected = frame.copy()
     expected[..., 1:-2] = left @ right + accumulate * frame[..., 1:-2]

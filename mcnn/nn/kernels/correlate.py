@@ -106,11 +106,12 @@ def correlate_pair(
         transform_product(prepared, spectra, spectrum_at, n_channels, responses, block_at, twiddles)
     if size:
         return
+    taps = np.arange(n_taps)
     for side in range(2):
         for channel in range(n_channels):
             signal_at = ((2 * pair + side) * n_channels + channel) * length
             for t in range(0, n_outputs, TILE_ROWS):
                 multiply_tile(
-                    signals, signal_at + t, 1, 1, prepared, channel * n_taps * LANES, n_taps,
+                    signals, signal_at + t, 1, taps, prepared, channel * n_taps * LANES, n_taps,
                     responses, t * POINT + side * LANES, POINT, channel > 0,
                 )  # fmt: skip

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit, prange
 
 from mcnn.nn.kernels.layout import copy_block
-from mcnn.nn.simd import LANES, ceil_div, kernel, load, peek, scratch, splat, store
+from mcnn.nn.simd import LANES, any_nonzero, ceil_div, kernel, load, peek, scratch, splat, store
 from mcnn.nn.threads import threaded
 
 TILE_ROWS = 8
@@ -18,7 +18,7 @@ def multiply_tile(
     left: np.ndarray,
     left_at: int,
     row_stride: int,
-    depth_stride: int,
+    offsets: np.ndarray,
     panel: np.ndarray,
     panel_at: int,
     depth: int,
@@ -27,11 +27,14 @@ def multiply_tile(
     out_stride: int,
     accumulate: bool,
 ) -> None:
-    """TILE_ROWS rows of `left` times `depth` vectors of `panel`, summed in registers."""
+    """TILE_ROWS rows of `left` times `depth` vectors of `panel`, summed in registers.
+
+    `offsets` says where in a row each vector's factor is.
+    """
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
     for step in range(depth):
         lanes = load(panel, panel_at + step * LANES)
-        at = left_at + step * depth_stride
+        at = left_at + peek(offsets, step)
         s0 = s0 + lanes * peek(left, at)
         s1 = s1 + lanes * peek(left, at + row_stride)
         s2 = s2 + lanes * peek(left, at + 2 * row_stride)
@@ -43,6 +46,21 @@ def multiply_tile(
     for total in (s0, s1, s2, s3, s4, s5, s6, s7):
         store(out, out_at, total + load(out, out_at) if accumulate else total)
         out_at += out_stride
+
+
+@kernel
+def _drop_zeros(panel: np.ndarray, depth: int, stride: int, offsets: np.ndarray) -> int:
+    """Close up the vectors that are all zero, and return how many remain.
+
+    Neighbouring slices are so alike that ReLU silences a feature in all of them at once.
+    """
+    n_kept = 0
+    for step in range(depth):
+        lanes = load(panel, step * LANES)
+        store(panel, n_kept * LANES, lanes)
+        offsets[n_kept] = step * stride
+        n_kept += any_nonzero(lanes)
+    return n_kept
 
 
 @kernel
@@ -61,7 +79,7 @@ def _multiply_share(
     out_member, out_row = out.strides[0] // 4, out.strides[1] // 4
     n_panels, n_tiles = ceil_div(n_columns, LANES), ceil_div(n_rows, TILE_ROWS)
     panel, edge = scratch(depth), scratch(TILE_ROWS)
-    panel[:] = 0
+    offsets = np.empty(depth, np.intp)
 
     n_jobs = n_members * n_panels * n_tiles
     job, end = n_jobs * worker // n_workers, n_jobs * (worker + 1) // n_workers
@@ -70,7 +88,10 @@ def _multiply_share(
         column = job // n_tiles % n_panels * LANES
         width = min(LANES, n_columns - column)
         right_at = member * right_member + column * right_column
+        if width < LANES:
+            panel[:] = 0
         copy_block(right, right_at, right_depth, right_column, panel, 0, LANES, depth, width)
+        n_kept = _drop_zeros(panel, depth, left_depth, offsets)
         last_tile = min(n_tiles, first_tile + end - job)
         job += last_tile - first_tile
         row, end_row = first_tile * TILE_ROWS, min(n_rows, last_tile * TILE_ROWS)
@@ -81,7 +102,7 @@ def _multiply_share(
             row += height
             if height == TILE_ROWS and width == LANES:
                 multiply_tile(
-                    left, left_at, left_row, left_depth, panel, 0, depth,
+                    left, left_at, left_row, offsets, panel, 0, n_kept,
                     out, out_at, out_row, accumulate,
                 )  # fmt: skip
                 continue
@@ -89,7 +110,7 @@ def _multiply_share(
             if accumulate:
                 copy_block(out, out_at, out_row, 1, edge, 0, LANES, height, width)
             multiply_tile(
-                left, left_at, left_row if height > 1 else 0, left_depth, panel, 0, depth,
+                left, left_at, left_row if height > 1 else 0, offsets, panel, 0, n_kept,
                 edge, 0, LANES, accumulate,
             )  # fmt: skip
             copy_block(edge, 0, LANES, 1, out, out_at, out_row, height, width)
