@@ -29,6 +29,7 @@ _MAX_SLICES = 50_000_000  # Their positions are drawn before training starts.
 # The default budget, in slices for each square root of the number of training series.
 _SLICES_PER_ROOT_CASE = 4480
 _N_SETTLING_BATCHES = 40  # At a momentum of 0.1, these leave 1.5% of the old statistics.
+_MAX_GRADIENT_NORM = 1.0  # Without normalisation, long filters make SGD blow up unless clipped.
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -122,6 +123,7 @@ class SlicingEstimator(SeriesEstimator):
             self.weight_decay,
             self.patience if self.early_stopping else None,
             _N_SETTLING_BATCHES if architecture.batch_norm else 0,
+            None if architecture.batch_norm else _MAX_GRADIENT_NORM,
         )
         return Trainer(network, data, targets, members, objective, recipe)
 

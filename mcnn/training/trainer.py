@@ -28,6 +28,7 @@ class Recipe:
     patience: int | None = None
     # Batches that refresh batch normalisation's statistics before the network is used.
     n_settling_batches: int = 0
+    max_gradient_norm: float | None = None
 
     def schedule(self) -> np.ndarray:
         """The learning rate of each step: a linear warm-up, then a linear decay to zero."""
@@ -41,6 +42,13 @@ class Member(NamedTuple):
     train: np.ndarray
     held_out: np.ndarray
     seed: int
+
+
+def _clip(gradients: Sequence[torch.Tensor], limit: float) -> tuple[torch.Tensor, ...]:
+    """Shrink each member's gradient to a norm of at most `limit`."""
+    parts = torch.stack([gradient.flatten(1).norm(dim=1) for gradient in gradients])
+    factors = limit / parts.norm(dim=0).clamp(min=limit)
+    return tuple(g * factors.view(-1, *[1] * (g.ndim - 1)) for g in gradients)
 
 
 class Trainer:
@@ -87,6 +95,8 @@ class Trainer:
             loss = self.objective.loss(outputs, self.targets[cases]).sum()
         gradients = torch.autograd.grad(loss, self.parameters)
         with torch.no_grad():
+            if self.recipe.max_gradient_norm:
+                gradients = _clip(gradients, self.recipe.max_gradient_norm)
             self.update(gradients, self._rates.index_select(0, self._step_index)[0])
             self._loss_sum += loss
             self._step_index += 1

@@ -46,6 +46,11 @@ def test_it_learns_real_data():
         assert model.fit(X_train, y_train).score(X_test, y_test) > 0.9
 
 
+def test_long_series_train_without_batch_normalisation(waves):
+    X, y = waves(length=1200, n_classes=4)
+    assert MCNNClassifier(n_filters=32, max_steps=100, batch_norm=False).fit(X, y).score(X, y) == 1
+
+
 def test_it_works_in_a_pipeline_under_cross_validation(waves):
     pipeline = make_pipeline(StandardScaler(), MCNNClassifier(**SMALL))
     assert cross_val_score(pipeline, *waves(), cv=2).min() > 0.9

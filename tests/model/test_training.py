@@ -34,12 +34,14 @@ def train(*args, cuda_graphs=False, **params):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("early_stopping", [False, True])
-def test_folds_in_one_batch_train_as_they_do_alone(waves, dtype, early_stopping):
+@pytest.mark.parametrize(
+    "params", [{}, {"early_stopping": True, "patience": 2}, {"batch_norm": False}]
+)
+def test_folds_in_one_batch_train_as_they_do_alone(waves, dtype, params):
     X, y = waves(n_cases=20)
     y = np.random.default_rng(0).permutation(y)  # Noise, so that folds stop at different checks.
     folds = stratified_folds(y, 3, seed=0)
-    params = {"dtype": dtype, "early_stopping": early_stopping, "patience": 2}
+    params = params | {"dtype": dtype}
     together = train(X, y, folds, **params)
     for index, fold in enumerate(folds):
         alone = train(X, y, [fold], **params)
