@@ -70,11 +70,13 @@ def _commands(folder: Path, device: str) -> Iterator[tuple[str, list[Any]]]:
         return ["run.py", device, f"out={tempfile.mkdtemp(dir=folder)}", *settings]
 
     yield "run.py --help", ["run.py", "--help"]
-    yield "run.py dataset=Adiac", run("dataset=Adiac")
+    store = f"tracking.store={folder / 'mlflow'}"
+    yield "run.py dataset=Adiac, making the MLflow store", run("dataset=Adiac", store)
+    yield "run.py dataset=Adiac", run("dataset=Adiac", store, "tracking.experiment=again")
     yield "run.py dataset=Adiac tracking=none", run("dataset=Adiac", "tracking=none")
     for tracking in ("mlflow", "none"):
         settings = ["dataset=GunPoint", "search=none", f"tracking={tracking}"]
-        yield f"run.py {' '.join(settings)}", run(*settings)
+        yield f"run.py {' '.join(settings)}", run(*settings, store)
 
     for n_cases, length in (*SIZES.values(), (10_000, 1000)):
         size, data = f"{n_cases:,} × {length:,}", folder / f"Walks{n_cases}"

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
+from threading import Lock
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
+from threadpoolctl import ThreadpoolController
 
 from mcnn.plus.bank import POOLINGS, Bank, draw_bank
 from mcnn.plus.ridge import calibrate, deal_shards, fit_ridge, stack_heads
@@ -16,6 +18,7 @@ from mcnn.plus.views import VIEWS
 # hardly vary stay small. Most words are rare, and need more of it.
 _DAMPING = dict.fromkeys(POOLINGS, 0.05) | {"words": 1.0}
 _CASES_PER_CHUNK = 128
+_THREAD_POOLS, _LIMIT_LOCK = ThreadpoolController(), Lock()
 
 
 class Head(NamedTuple):
@@ -32,6 +35,12 @@ class WideModel:
     intercept: np.ndarray
 
     def predict_proba(self, series: np.ndarray) -> np.ndarray:
+        # Between products, NumPy's idle threads spin on the cores that the kernels need. The lock
+        # keeps two callers from restoring each other's limit.
+        with _LIMIT_LOCK, _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            return softmax(self._logits(series), axis=1)
+
+    def _logits(self, series: np.ndarray) -> np.ndarray:
         logits = np.tile(self.intercept, (len(series), 1))
         for view, first in product(self.banks, range(0, len(series), _CASES_PER_CHUNK)):
             chunk = slice(first, first + _CASES_PER_CHUNK)
@@ -42,7 +51,7 @@ class WideModel:
                     centre, coefficients = self.heads[view, pooling]
                     features -= centre[scale]
                     logits[chunk] += features @ coefficients[scale]
-        return softmax(logits, axis=1)
+        return logits
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         parts: dict[str, Any] = self.banks | {".".join(key): self.heads[key] for key in self.heads}
