@@ -46,7 +46,7 @@ class _Convolve(torch.autograd.Function):
         return result
 
     @staticmethod
-    def backward(ctx: Any, *upstream: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+    def backward(ctx: Any, *upstream: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         weight, features = ctx.saved_tensors
         n_members, _, n_out, n_in = weight.shape
         taps, columns = _view(weight), _view(features).reshape(n_members, n_in, -1)
@@ -55,8 +55,6 @@ class _Convolve(torch.autograd.Function):
         out = _view(weight_gradient)
         for tap, run in enumerate(ctx.runs):
             _multiply(above, columns[..., run].swapaxes(1, 2), out[:, tap], False)
-        if not ctx.needs_input_grad[1]:
-            return weight_gradient, None
         features_gradient = features.new_zeros(features.shape)
         out = _view(features_gradient).reshape(n_members, n_in, -1)
         for tap, run in enumerate(ctx.runs):
