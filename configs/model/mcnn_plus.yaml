@@ -1,2 +1,2 @@
-# MCNN+: fixed multi-scale filter banks with stacked ridge heads, mixed with small deep networks.
+# MCNN+: fixed multi-scale filter banks with stacked ridge heads.
 _target_: mcnn.MCNNPlusClassifier

@@ -34,7 +34,7 @@ def paper_datasets() -> list[str]:
 
 
 def development_datasets() -> list[str]:
-    """The 22 datasets outside the paper on which defaults are chosen."""
+    """The 30 datasets outside the paper on which defaults are chosen."""
     return [item.name for item in _entries() if item.role == "development"]
 
 

@@ -164,6 +164,11 @@ def maximum(left: Any, right: Any) -> Any:
 
 
 @inline
+def minimum(left: Any, right: Any) -> Any:
+    return where_greater(left, right, right, left)
+
+
+@inline
 def ceil_div(count: int, size: int) -> int:
     return (count + size - 1) // size
 

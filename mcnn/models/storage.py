@@ -68,7 +68,7 @@ def load_model(path: str | PathLike[str], device: str = "auto", network: Any = N
     if metadata.get("sha256") != _digest(metadata.get("model", ""), tensors):
         raise UserError(f"{path} is damaged: its contents do not match its checksum")
     saved = json.loads(metadata["model"], object_hook=_decode)
-    saved = migrate(saved, version)
+    migrate(saved, tensors, version)
     if saved["estimator"] not in mcnn.__all__ or not saved["estimator"][0].isupper():
         raise UserError(f"{path} holds a {saved['estimator']}, which needs a newer mcnn")
     # JSON has no tuples.

@@ -8,7 +8,7 @@ from mcnn.errors import UserError
 
 def test_groups():
     paper, development = catalogue.paper_datasets(), catalogue.development_datasets()
-    assert (len(set(catalogue.all_datasets())), len(paper), len(development)) == (128, 44, 22)
+    assert (len(set(catalogue.all_datasets())), len(paper), len(development)) == (128, 44, 30)
     assert not set(paper) & set(development)
 
 

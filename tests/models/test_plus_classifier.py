@@ -14,9 +14,10 @@ SMALL = {"n_networks": 2, "max_steps": 10}
 
 
 @pytest.fixture
-def one_dilation(monkeypatch):
-    """An eighth of the work, for tests that are not about accuracy."""
-    monkeypatch.setattr(recipe, "N_DILATIONS", 1)
+def few_banks(monkeypatch):
+    """A tenth of the work, for tests that are not about accuracy."""
+    monkeypatch.setattr(recipe, "SCALES_PER_BAND", 1)
+    monkeypatch.setattr(recipe, "BANK_VIEWS", ["series and slope"])
 
 
 def tones(lengths, n_channels=1, seed=0):
@@ -30,7 +31,7 @@ def tones(lengths, n_channels=1, seed=0):
     return X, y
 
 
-@pytest.mark.usefixtures("one_dilation")
+@pytest.mark.usefixtures("few_banks")
 @each_check(
     [MCNNPlusClassifier(n_networks=1, max_steps=2, z_normalise=False), mcnn.MCNNPlusRegressor()]
 )
@@ -58,7 +59,7 @@ def test_irregular_multivariate_series_survive_saving(tmp_path):
     assert loaded.head_weights_ == model.head_weights_
 
 
-@pytest.mark.usefixtures("one_dilation")
+@pytest.mark.usefixtures("few_banks")
 @pytest.mark.parametrize("length", [1, 2, 9, 10, 16, 17, 18, 19, 700])
 def test_any_length_with_classes_of_one(length):
     X = np.random.default_rng(0).standard_normal((3, length))
@@ -73,13 +74,36 @@ def test_constant_series_get_the_commonest_class():
     assert model.predict(np.ones((1, 30))).tolist() == [1]
 
 
-def test_a_large_training_set_is_fitted_in_shards(monkeypatch):
-    monkeypatch.setattr(recipe, "MAX_SHARD_CASES", 15)
-    model = MCNNPlusClassifier(n_networks=0).fit(*tones([40] * 40))
-    assert model.score(*tones([40] * 300, seed=1)) > 0.98
+@pytest.mark.usefixtures("few_banks")
+def test_series_beyond_the_first_batch_still_teach_the_heads(monkeypatch):
+    monkeypatch.setattr(recipe, "BANK_VIEWS", [])
+    monkeypatch.setattr(recipe, "N_JUDGES", 40)
+    monkeypatch.setattr(recipe, "MAX_LANDMARKS", 40)
+    X = np.random.default_rng(0).standard_normal((3000, 30))
+    y = X[:, ::2].sum(axis=1) > X[:, 1::2].sum(axis=1)
+    models = (MCNNPlusClassifier().fit(X[:n], y[:n]) for n in (40, 200, 2000))
+    few, more, many = (model.score(X[2000:], y[2000:]) for model in models)
+    assert few < more < many > 0.9
 
 
-@pytest.mark.usefixtures("one_dilation")
+def test_one_telling_channel_among_sixty():
+    X, y, X_test, y_test = mcnn.load_dataset("ItalyPowerDemand")
+    rng = np.random.default_rng(0)
+    X, X_test = (
+        np.insert(X_test[rng.integers(len(X_test), size=(len(A), 59))], 7, A, axis=1)
+        for A in (X, X_test[:200])
+    )
+    assert MCNNPlusClassifier(channels_last=False).fit(X, y).score(X_test, y_test[:200]) > 0.92
+
+
+def test_the_number_of_threads_changes_no_prediction(monkeypatch):
+    X, y = tones([30] * 40)
+    alone = MCNNPlusClassifier().fit(X, y).predict_proba(X)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    np.testing.assert_array_equal(MCNNPlusClassifier().fit(X, y).predict_proba(X), alone)
+
+
+@pytest.mark.usefixtures("few_banks")
 def test_the_seed_alone_fixes_the_result_and_global_state_is_untouched():
     def global_state():
         return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist()
@@ -108,15 +132,18 @@ def test_a_bad_setting_is_named(setting):
     [
         lambda bank: bank._replace(taps=bank.taps[..., :100]),
         lambda bank: bank._replace(radii=bank.radii.astype(np.float64)),
-        lambda bank: bank._replace(dilations=bank.dilations + 1000),
-        lambda bank: bank._replace(dilations=-bank.dilations),
-        lambda bank: bank._replace(padding=bank.padding - 50),
+        lambda bank: bank._replace(geometry=bank.geometry + np.array([1000, 0, 0, 0])),
+        lambda bank: bank._replace(geometry=-bank.geometry),
+        lambda bank: bank._replace(geometry=bank.geometry - np.array([0, 0, 50, 0])),
+        lambda bank: bank._replace(geometry=bank.geometry * np.array([1, 1, 1, 0])),
+        lambda bank: bank._replace(mixes=bank.mixes[:, :0]),
         lambda bank: bank._replace(mixes=np.tile(bank.mixes, 3)),
     ],
 )
 def test_saved_banks_that_do_not_fit_never_reach_a_kernel(tmp_path, damage):
     model = MCNNPlusClassifier(n_networks=0).fit(*tones([30] * 4))
-    model.wide_.banks["series"] = damage(model.wide_.banks["series"])
+    part = model.wide_.parts.pop()
+    model.wide_.parts.append(part._replace(extractor=damage(part.extractor)))
     model.save(tmp_path / "model")
     with pytest.raises(UserError, match="weights do not fit"):
         mcnn.load_model(tmp_path / "model")

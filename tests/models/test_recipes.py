@@ -17,9 +17,12 @@ RECIPES = {
             *TRAINING,
             "training.warps",
             "kernels.banks",
-            *(f"models.plus.{name}" for name in ("recipe", "banks", "heads", "network", "views")),
+            *(
+                f"models.plus.{name}"
+                for name in ("recipe", "banks", "calibration", "network", "views")
+            ),
         ],
-        {2: "46292231ce77"},
+        {3: "0354d3414253"},
     ),
     "MCNNClassifierCV": (
         [
@@ -36,7 +39,7 @@ RECIPES = {
     ),
 }
 # These follow the processor, or only bound memory.
-NO_PART = {"LANES", "_N_VECTORS", "_CPU_VALUES", "_GPU_MEMORY_SHARE", "_VALUES_PER_POINT"}
+NO_PART = {"LANES", "_BLOCK", "_CPU_VALUES", "_GPU_MEMORY_SHARE", "_VALUES_PER_POINT"}
 
 
 @pytest.mark.parametrize("name", RECIPES)

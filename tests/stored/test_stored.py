@@ -1,4 +1,4 @@
-"""What users stored with earlier releases. format_1/ was written at commit 99d6a80."""
+"""What users stored with earlier releases. They were written at commits 99d6a80 and d481ff9."""
 
 import json
 from pathlib import Path
@@ -12,28 +12,32 @@ from mcnn.records.reading import read_records
 from mcnn.report.build import build_report
 
 FORMAT_1 = Path(__file__).with_name("format_1")
-STORED = json.loads((FORMAT_1 / "predictions.json").read_text())
+FORMATS = sorted(Path(__file__).parent.glob("format_*"))
+MODELS = [path for folder in FORMATS for path in sorted(folder.glob("[A-Z]*.safetensors"))]
 
 
-@pytest.mark.parametrize(("name", "expected"), STORED["expected"].items(), ids=STORED["expected"])
-def test_a_model_predicts_what_it_did(name, expected, tmp_path):
-    model = getattr(mcnn, name).load(FORMAT_1 / f"{name}.safetensors")
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_model_predicts_what_it_did(path, tmp_path):
+    stored = json.loads(path.with_name("predictions.json").read_text())
+    model = getattr(mcnn, path.stem).load(path)
     model.save(tmp_path / "again")
     for opened in (model, mcnn.load_model(tmp_path / "again")):
-        for method, values in expected.items():
-            found = getattr(opened, method)([np.array(series) for series in STORED["series"]])
+        for method, values in stored["expected"][path.stem].items():
+            found = getattr(opened, method)([np.array(series) for series in stored["series"]])
             if found.dtype.kind == "f":
                 np.testing.assert_allclose(found, values, atol=1e-4)
             else:
                 assert found.tolist() == values
 
 
-def test_a_record_opens_whole(tmp_path):
-    folder = FORMAT_1 / "record"
+@pytest.mark.parametrize(
+    "folder", [folder / "record" for folder in FORMATS], ids=[f.name for f in FORMATS]
+)
+def test_a_record_opens_whole(folder, tmp_path):
     [record] = read_records(folder)
     written = json.loads((folder / "result.json").read_text())
     assert all(record.content[key] == written[key] for key in written.keys() - {"format_version"})
-    assert "0.0333" in " ".join(build_report(folder, tmp_path).findings)
+    assert f"{written['test_error']:.4f}" in " ".join(build_report(folder, tmp_path).findings)
 
     X = mcnn.load_dataset("GunPoint").X_test
     probabilities = mcnn.load_model(folder / "model.safetensors").predict_proba(X)

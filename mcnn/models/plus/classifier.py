@@ -12,11 +12,11 @@ from mcnn.data.preprocessing import Panel
 from mcnn.models.checks import check_real, check_whole
 from mcnn.models.fitting import check_steps, train
 from mcnn.models.plus import recipe
+from mcnn.models.plus.calibration import calibrate
 from mcnn.models.plus.deep import average_networks, make_trainer
 from mcnn.models.plus.estimator import PlusEstimator
-from mcnn.models.plus.heads import calibrate
 from mcnn.models.plus.network import PyramidNetwork
-from mcnn.models.plus.stacking import Cases
+from mcnn.models.plus.ridge import Cases
 from mcnn.models.plus.views import VIEWS
 from mcnn.training.devices import resolve_device
 
@@ -42,7 +42,7 @@ class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
     head_weights_ : for each view and pooling, the weight that its ridge head earned.
     """
 
-    n_networks: int = 3
+    n_networks: int = 0
     network_weight: float = 0.4
     max_steps: int | None = None
     class_weight: Any = None
@@ -57,11 +57,11 @@ class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
         # Bayes' rule it is a factor on the calibrated probability.
         of_class = np.bincount(codes, weights) / counts
         within_class = np.ones(len(codes)) if weights is None else weights / of_class[codes]
-        # Leaving out the only case of a class says nothing about a head.
-        cases = Cases(one_hot, within_class, judges=counts[codes] > 1)
+        cases = Cases(one_hot, within_class, np.zeros(len(codes), int))
         bank_rng, network_rng = np.random.default_rng(self.seed_).spawn(2)
-        readings, stack = self._fit_banks(panel, cases, codes, bank_rng)
-        stack.model.rescale(calibrate(stack.held_out, one_hot[cases.judges]), np.log(of_class))
+        # Leaving out the only case of a class says nothing about a head.
+        readings, stack = self._fit_banks(panel, cases, counts[codes] > 1, bank_rng)
+        stack.model.rescale(calibrate(stack.held_out, one_hot[stack.judges]), np.log(of_class))
 
         self.network_reading_ = max(readings, key=self._weight_of)
         series = readings[self.network_reading_]
@@ -81,11 +81,12 @@ class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
         return self._mean_over_windows(X)
 
     def export_weights(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
-        tensors = self._export_banks() | self.networks_.state_dict()
-        return tensors, {"n_networks": len(self.networks_)}
+        tensors, layout = self._export_banks()
+        return tensors | self.networks_.state_dict(), layout | {"n_networks": len(self.networks_)}
 
     def import_weights(self, tensors: dict[str, torch.Tensor], layout: dict[str, Any]) -> None:
-        length = self._import_banks(tensors, len(self.classes_))[self.network_reading_].shape[2]
+        example = self._import_banks(tensors, layout, len(self.classes_))
+        length = example[self.network_reading_].shape[2]
         self.networks_ = torch.nn.ModuleList(
             PyramidNetwork(self.n_channels_, length, len(self.classes_), seed=0)
             for _ in range(layout["n_networks"])

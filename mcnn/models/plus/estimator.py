@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from sklearn.utils import gen_batches
-from tqdm import tqdm
 
 from mcnn.data.preprocessing import Panel, resize, spread_windows
 from mcnn.kernels.banks import N_TAPS
 from mcnn.models.base import SeriesEstimator
 from mcnn.models.plus import recipe
-from mcnn.models.plus.stacking import Cases, Stack, fit_wide
-from mcnn.models.plus.views import PADDED, RESIZED, Readings, cut_windows, pad, views_of
+from mcnn.models.plus.ridge import Cases
+from mcnn.models.plus.stacking import Stack, fit_wide
+from mcnn.models.plus.views import PADDED, RESIZED, Readings, cut_windows, pad
 from mcnn.models.plus.wide import WideModel
 
 _WINDOWS_PER_BATCH = 1024
@@ -30,16 +30,14 @@ class PlusEstimator(SeriesEstimator):
         raise NotImplementedError
 
     def _fit_banks(
-        self, panel: Panel, cases: Cases, strata: np.ndarray, rng: np.random.Generator
+        self, panel: Panel, cases: Cases, can_judge: np.ndarray, rng: np.random.Generator
     ) -> tuple[Readings, Stack]:
         # Both ignore a few odd series.
         self.length_ = max(N_TAPS, int(np.median(panel.lengths)))
         longest = min(panel.lengths.max(), 2 * np.quantile(panel.lengths, 0.95))
         self.window_: int | None = int(longest)
         readings = self._read(panel)
-        n_views = len(views_of(readings))
-        with tqdm(total=n_views, desc="Banks", unit="view", disable=not self.verbose) as bar:
-            stack = fit_wide(readings, cases, strata, rng, bar.update)
+        stack = fit_wide(readings, cases, can_judge, rng, self.verbose)
         self.head_weights_ = stack.head_weights
         return readings, stack
 
@@ -61,12 +59,16 @@ class PlusEstimator(SeriesEstimator):
         ]
         return np.add.reduceat(np.concatenate(parts), firsts) / np.bincount(cases)[:, None]
 
-    def _export_banks(self) -> dict[str, torch.Tensor]:
-        return {name: torch.tensor(array) for name, array in self.wide_.to_arrays().items()}
+    def _export_banks(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+        arrays, parts = self.wide_.to_arrays()
+        return {name: torch.tensor(array) for name, array in arrays.items()}, {"parts": parts}
 
-    def _import_banks(self, tensors: dict[str, torch.Tensor], n_outputs: int) -> Readings:
+    def _import_banks(
+        self, tensors: dict[str, torch.Tensor], layout: dict[str, Any], n_outputs: int
+    ) -> Readings:
         """Returns an example of what the model reads."""
-        self.wide_ = WideModel.from_arrays({name: value.numpy() for name, value in tensors.items()})
+        arrays = {name: value.numpy() for name, value in tensors.items()}
+        self.wide_ = WideModel.from_arrays(arrays, layout["parts"])
         example = self._read(Panel(np.zeros((1, self.n_channels_, 1), np.float32), np.ones(1, int)))
         self.wide_.check(example, n_outputs)
         return example

@@ -1,69 +1,94 @@
-"""Closed-form heads: ridge regression with leave-one-out scores, and what is learned from those."""
+"""Draw one part of MCNN+ from the training series, and fit its ridge heads."""
 
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
-from scipy.special import log_softmax
 
 from mcnn.models.plus import recipe
-
-_SHARPNESSES = np.geomspace(1, 64, 25)
-# Decides when there is next to no evidence.
-_SHARPNESS_LOG_PRIOR = -np.square(np.log(_SHARPNESSES / 8)) / 2
-
-
-class Ridge(NamedTuple):
-    coefficients: np.ndarray  # (feature, class)
-    held_out: np.ndarray  # (case, class): each case's scores from a fit to the other cases
+from mcnn.models.plus.banks import POOLINGS, draw_band
+from mcnn.models.plus.ridge import Cases, Ridge, Solution, kernel_ridge
+from mcnn.models.plus.values import draw_likeness, draw_values
+from mcnn.models.plus.views import VIEWS, Readings
+from mcnn.models.plus.wide import Extractor
 
 
-def fit_ridge(
-    features: np.ndarray, targets: np.ndarray, weights: np.ndarray, judges: np.ndarray
-) -> Ridge:
-    """Regress centred `targets` on centred `features`.
+class Training(NamedTuple):
+    readings: Readings
+    cases: Cases
+    batches: list[np.ndarray]  # of rows, in a random order. The first batch judges the heads.
+    shares: np.ndarray  # each channel's chance to be read
 
-    The penalty is the one with the least leave-one-out error on the cases marked as `judges`.
-    """
-    n_cases = len(features)
-    # Rows times the roots of their weights make it an ordinary regression.
-    roots = np.sqrt(weights)[:, None]
-    gram = (features @ features.T) * roots * roots.T
-    unit = np.trace(gram) / n_cases or 1.0
-    # A large constant in the Gram matrix acts as an intercept with next to no penalty.
-    eigenvalues, vectors = np.linalg.eigh(
-        gram / unit + 100 * recipe.PENALTIES[-1] * roots * roots.T
+    def penalties(self, usual: Sequence[float]) -> list[float]:
+        factor = recipe.REGRESSION_PENALTY_FACTOR if self.cases.are_real_valued else 1
+        return [factor * penalty for penalty in usual]
+
+
+class Head(NamedTuple):
+    name: str
+    columns: slice  # along the last axis of its part's features
+    centre: np.ndarray
+    solutions: list[Solution]  # one for each penalty
+
+
+class Fitted(NamedTuple):
+    view: str
+    extractor: Extractor
+    heads: list[Head]
+
+
+def fit_band(training: Training, view: str, rng: np.random.Generator, band: int) -> Fitted:
+    rows = rng.permutation(training.batches[0])[: recipe.N_SOURCE_CASES]
+    source = VIEWS[view].of(training.readings, rows)
+    bank = draw_band(source, VIEWS[view].smoothed, band, training.shares, rng)
+    dampings = dict.fromkeys(POOLINGS, recipe.DAMPING) | {"words": recipe.WORD_DAMPING}
+    layout = {name: (POOLINGS[name], dampings[name]) for name in POOLINGS}
+    return Fitted(view, bank, _fit(training, view, bank.features, layout, recipe.PENALTIES))
+
+
+def fit_values(training: Training, view: str, rng: np.random.Generator) -> Fitted:
+    values = draw_values(VIEWS[view].of(training.readings, slice(1)), training.shares, rng)
+    layout = {"values": (slice(None), recipe.DAMPING)}
+    return Fitted(
+        view, values, _fit(training, view, values.features, layout, recipe.VALUE_PENALTIES)
     )
-    inverses = 1 / (np.maximum(eigenvalues, 0) + recipe.PENALTIES[:, None])
-    duals = vectors @ (inverses[..., None] * (vectors.T @ (roots * targets)))
-    residuals = duals / (inverses @ np.square(vectors).T)[..., None]
-    best = np.square(residuals[:, judges]).sum(axis=(1, 2)).argmin()
-    coefficients = features.T @ (roots * duals[best] / unit).astype(features.dtype)
-    return Ridge(coefficients, targets - residuals[best] / roots)
 
 
-def deal_shards(strata: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """The rows of each shard, with every class, or range of targets, spread evenly over them."""
-    n_shards = -(-len(strata) // recipe.MAX_SHARD_CASES)
-    order = np.lexsort([rng.random(len(strata)), strata])
-    return [order[shard::n_shards] for shard in range(n_shards)]
+def fit_likeness(training: Training, view: str, rng: np.random.Generator) -> Fitted:
+    """Its cost is cubic, so cases beyond the first few thousand are left to the other heads."""
+    rows = np.concatenate(training.batches)[: recipe.MAX_LANDMARKS]
+    landmarks = VIEWS[view].of(training.readings, rows)
+    likeness = draw_likeness(landmarks, draw_values(landmarks, training.shares, rng))
+    penalties = training.penalties(recipe.PENALTIES)
+    fits = kernel_ridge(likeness.features(landmarks), training.cases.take(rows), penalties)
+    solutions = [fit._replace(held_out=fit.held_out[: recipe.N_JUDGES]) for fit in fits]
+    centre = np.zeros(len(rows), np.float32)
+    return Fitted(view, likeness, [Head("likeness", slice(None), centre, solutions)])
 
 
-def stack_heads(held_out: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The non-negative weights under which (head, case, class) scores best fit `targets`."""
-    n_heads = len(held_out)
-    design = np.vstack(
-        [held_out.reshape(n_heads, targets.size).T, recipe.EQUAL_WEIGHT_PRIOR * np.eye(n_heads)]
-    )
-    wanted = np.append(targets, np.full(n_heads, recipe.EQUAL_WEIGHT_PRIOR / n_heads))
-    return nnls(design, wanted)[0]
-
-
-def calibrate(held_out: np.ndarray, one_hot: np.ndarray) -> float:
-    """The factor on (case, class) scores whose softmax has the least cross-entropy."""
-    n_cases, n_classes = one_hot.shape
-    # As in Platt scaling, a few series without a mistake are no proof of certainty.
-    doubt = 1 / (n_cases + 2)
-    softened = (1 - doubt) * one_hot + doubt / n_classes
-    fits = [(softened * log_softmax(factor * held_out, axis=1)).sum() for factor in _SHARPNESSES]
-    return float(_SHARPNESSES[np.argmax(_SHARPNESS_LOG_PRIOR + fits)])
+def _fit(
+    training: Training,
+    view: str,
+    extract: Callable[[np.ndarray], np.ndarray],
+    layout: Mapping[str, tuple[slice, float]],
+    penalties: Sequence[float],
+) -> list[Head]:
+    """A head for each name in `layout`, which gives its columns and its damping."""
+    ridges: dict[str, Ridge] = {}
+    heads = []
+    for rows in training.batches:
+        features, cases = (
+            extract(VIEWS[view].of(training.readings, rows)),
+            training.cases.take(rows),
+        )
+        for name, (columns, damping) in layout.items():
+            if name in ridges:
+                ridges[name].add(features[..., columns], cases)
+            else:
+                ridges[name] = Ridge(features[..., columns], cases, damping)
+            if rows is training.batches[-1]:  # Solved at once, while it is in the cache.
+                ridge = ridges.pop(name)
+                heads.append(
+                    Head(name, columns, ridge.centre, ridge.solve(training.penalties(penalties)))
+                )
+    return heads

@@ -11,7 +11,7 @@ from mcnn.data.preprocessing import Panel, moments, resize
 from mcnn.models.checks import check_real
 from mcnn.models.plus.estimator import PlusEstimator
 from mcnn.models.plus.forest import Forest, fit_forest, summarise_intervals
-from mcnn.models.plus.stacking import Cases
+from mcnn.models.plus.ridge import Cases
 from mcnn.training.devices import resolve_device
 
 
@@ -35,16 +35,14 @@ class MCNNPlusRegressor(RegressorMixin, PlusEstimator):
         check_real("forest_weight", self.forest_weight, "[0, 1]")
         raw, targets, weights = self._unscaled_training_set(X, y, sample_weight)
         weights = np.ones(len(targets)) if weights is None else weights
-        cases = Cases(
-            targets[:, None].astype(float), weights, np.full(len(targets), len(targets) > 1)
-        )
+        cases = Cases(targets[:, None].astype(float), weights, np.zeros(len(targets), int))
         rng = np.random.default_rng(self.seed_)
         if getattr(self, "scaling_", None) is not None:
             # Where level or amplitude tells at all, targets tend to follow the values themselves.
             del self.scaling_
             self.channel_mean_, self.channel_scale_ = moments(raw, axis=(0, 2))
         panel = self._scale(raw)
-        _, stack = self._fit_banks(panel, cases, targets, rng)
+        _, stack = self._fit_banks(panel, cases, np.full(len(targets), len(targets) > 1), rng)
         self.forest_ = fit_forest(self._summaries(panel), targets, weights, self.seed_)
         self.wide_ = stack.model
         return self
@@ -55,10 +53,11 @@ class MCNNPlusRegressor(RegressorMixin, PlusEstimator):
 
     def export_weights(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
         trees = {f"forest.{name}": torch.tensor(a) for name, a in self.forest_._asdict().items()}
-        return self._export_banks() | trees, {}
+        tensors, layout = self._export_banks()
+        return tensors | trees, layout
 
     def import_weights(self, tensors: dict[str, torch.Tensor], layout: dict[str, Any]) -> None:
-        self._import_banks(tensors, n_outputs=1)
+        self._import_banks(tensors, layout, n_outputs=1)
         self.forest_ = Forest(*(tensors[f"forest.{name}"].numpy() for name in Forest._fields))
 
     def _outputs(self, panel: Panel) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.fft import rfft
 
 from mcnn.data.preprocessing import Panel
 
@@ -15,22 +16,62 @@ class View(NamedTuple):
     """A transform along time. A smoothed view is also averaged over each filter's dilation."""
 
     transform: Callable[[np.ndarray], np.ndarray]
-    smoothed: bool
+    smoothed: bool = False
     reading: str = RESIZED
+
+    def of(self, readings: Readings, cases: np.ndarray | slice) -> np.ndarray:
+        # Copied if need be, since Numba would compile the kernels again for other layouts.
+        return np.require(self.transform(readings[self.reading][cases]), np.float32, "CW")
+
+
+def spectrum(series: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.abs(rfft(series)))
+
+
+def with_slopes(series: np.ndarray) -> np.ndarray:
+    """Every channel, and then every channel's slope."""
+    return np.concatenate([series, np.gradient(series, axis=2)], axis=1)
+
+
+def pointwise(series: np.ndarray) -> np.ndarray:
+    return np.concatenate([series, np.diff(series), spectrum(series)], axis=2)
+
+
+def intervals(series: np.ndarray, most: int = 32) -> np.ndarray:
+    """The highest, mean and lowest value in up to `most` intervals, in pairs of those, and so on.
+
+    They are of the series, its first and second differences and its spectrum.
+    """
+    length = series.shape[2]
+    views = np.zeros((4, *series.shape), np.float32)
+    for row, view in enumerate([series, np.diff(series), np.diff(series, 2), spectrum(series)]):
+        views[row] = view[..., np.arange(length) * view.shape[2] // length]
+    starts = np.unique(np.arange(most) * length // most)
+    high, low, total = (
+        reduce.reduceat(views, starts, axis=3) for reduce in (np.maximum, np.minimum, np.add)
+    )
+    mean, levels = total / np.diff(starts, append=length).astype(np.float32), []
+    while True:
+        levels += [high, mean, low - mean]
+        if high.shape[3] == 1:
+            return np.concatenate(np.concatenate(levels, axis=3), axis=2)
+        pairs = np.arange(0, high.shape[3], 2)
+        high, low = np.maximum.reduceat(high, pairs, 3), np.minimum.reduceat(low, pairs, 3)
+        mean = np.add.reduceat(mean, pairs, 3) / 2
 
 
 VIEWS = {
-    "series": View(np.asarray, smoothed=False),
-    "difference": View(np.diff, smoothed=False),
+    "series": View(np.asarray),
+    "difference": View(np.diff),
     "smoothed series": View(np.asarray, smoothed=True),
     "smoothed difference": View(np.diff, smoothed=True),
+    "series and slope": View(with_slopes, smoothed=True),
+    "spectrum": View(spectrum, smoothed=True),
+    "points": View(pointwise),
+    "intervals": View(intervals),
 }
 # Resizing lines up series that run at different speeds, but hides their speed and duration.
 VIEWS |= {f"padded {name}": view._replace(reading=PADDED) for name, view in VIEWS.items()}
-
-
-def views_of(readings: Readings) -> list[str]:
-    return [name for name, view in VIEWS.items() if view.reading in readings]
 
 
 def pad(panel: Panel, length: int) -> np.ndarray:

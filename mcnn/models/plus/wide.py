@@ -1,93 +1,86 @@
-"""The wide half of MCNN+: its banks, and one linear model on what they pool."""
+"""The wide model of MCNN+: parts that each turn one view into features, and a linear map of all."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import product
-from threading import Lock
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from mcnn.models.plus.banks import N_FEATURES, POOLINGS, Bank
+from mcnn.models.plus.banks import Bank
+from mcnn.models.plus.threads import in_threads
+from mcnn.models.plus.values import Likeness, Values
 from mcnn.models.plus.views import RESIZED, VIEWS, Readings
 
-_CASES_PER_CHUNK = 128
-_THREAD_POOLS, _LIMIT_LOCK = ThreadpoolController(), Lock()
+Extractor = Bank | Values | Likeness
+
+_EXTRACTORS = {kind.__name__: kind for kind in (Bank, Values, Likeness)}
+_CASES_PER_JOB = 32  # Their features stay in the cache.
+_POINTS_WORTH_THREADS = 300
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Between products, NumPy's idle threads spin on the cores that the kernels need."""
-    # The lock keeps two callers from restoring each other's limit.
-    with _LIMIT_LOCK, _THREAD_POOLS.limit(limits=1, user_api="blas"):
-        yield
+class Part(NamedTuple):
+    view: str
+    extractor: Extractor
+    centre: np.ndarray  # shaped as one case's features
+    coefficients: np.ndarray  # (output, feature)
 
-
-class Head(NamedTuple):
-    """The linear map from one pooling of one view to scores."""
-
-    centre: np.ndarray  # (scale, feature)
-    coefficients: np.ndarray  # (scale, feature, output)
+    def scores(self, readings: Readings, cases: slice) -> np.ndarray:
+        features = self.extractor.features(VIEWS[self.view].of(readings, cases))
+        features -= self.centre
+        return features.reshape(len(features), -1) @ self.coefficients.T
 
 
 @dataclass(frozen=True)
 class WideModel:
-    banks: dict[str, Bank]
-    heads: dict[tuple[str, str], Head]  # by view and pooling
+    parts: list[Part]
     intercept: np.ndarray
 
     def scores(self, readings: Readings) -> np.ndarray:
-        with one_blas_thread():
-            return self._scores(readings)
+        n_cases, _, length = readings[RESIZED].shape
+        chunks = [slice(n, n + _CASES_PER_JOB) for n in range(0, n_cases, _CASES_PER_JOB)]
+        scores = np.tile(self.intercept, (n_cases, 1))
+        # A few chunks at a time, so that the parts' scores take little room.
+        for first in range(0, len(chunks), 64):
+            pairs = [(part, chunk) for part in self.parts for chunk in chunks[first : first + 64]]
+            jobs = [partial(part.scores, readings, chunk) for part, chunk in pairs]
+            found = in_threads(jobs, are_small=n_cases * length < _POINTS_WORTH_THREADS)
+            for (_, chunk), part_scores in zip(pairs, found, strict=True):
+                scores[chunk] += part_scores
+        return scores
 
     def rescale(self, factor: float, offsets: np.ndarray) -> None:
         """From now on, scores are `factor` times what they were, plus `offsets`."""
-        for head in self.heads.values():
-            head.coefficients[:] *= factor
+        for part in self.parts:
+            part.coefficients[:] *= factor
         self.intercept[:] = factor * self.intercept + offsets
 
-    def _scores(self, readings: Readings) -> np.ndarray:
-        n_cases = len(readings[RESIZED])
-        scores = np.tile(self.intercept, (n_cases, 1))
-        for view, first in product(self.banks, range(0, n_cases, _CASES_PER_CHUNK)):
-            chunk = slice(first, first + _CASES_PER_CHUNK)
-            # Scale by scale, so that features are scored while they are still in the cache.
-            scales = self.banks[view].pool(
-                VIEWS[view].transform(readings[VIEWS[view].reading][chunk])
-            )
-            for scale, pooled in enumerate(scales):
-                for pooling, features in pooled.items():
-                    centre, coefficients = self.heads[view, pooling]
-                    features -= centre[scale]
-                    scores[chunk] += features @ coefficients[scale]
-        return scores
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        parts: dict[str, Any] = self.banks | {".".join(key): self.heads[key] for key in self.heads}
-        return {"intercept": self.intercept} | {
-            f"{name}.{field}": array
-            for name, part in parts.items()
-            for field, array in part._asdict().items()
-        }
+    def to_arrays(self) -> tuple[dict[str, np.ndarray], list[list[str]]]:
+        """Its arrays, and each part's view and kind."""
+        arrays = {"intercept": self.intercept}
+        for index, (_, extractor, centre, coefficients) in enumerate(self.parts):
+            own = extractor._asdict() | {"centre": centre, "coefficients": coefficients}
+            arrays |= {f"part{index}.{name}": array for name, array in own.items()}
+        return arrays, [[part.view, type(part.extractor).__name__] for part in self.parts]
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        def part(kind: Any, name: str) -> Any:
-            return kind(*(arrays[f"{name}.{field}"] for field in kind._fields))
-
-        views = [view for view in VIEWS if f"{view}.taps" in arrays]
-        heads = {key: part(Head, ".".join(key)) for key in product(views, POOLINGS)}
-        return cls({view: part(Bank, view) for view in views}, heads, arrays["intercept"])
+    def from_arrays(cls, arrays: dict[str, np.ndarray], layout: list[list[str]]) -> Self:
+        parts = []
+        for index, (view, kind) in enumerate(layout):
+            names = [*_EXTRACTORS[kind]._fields, "centre", "coefficients"]
+            *own, centre, coefficients = (arrays[f"part{index}.{name}"] for name in names)
+            parts.append(Part(view, _EXTRACTORS[kind](*own), centre, coefficients))
+        return cls(parts, arrays["intercept"])
 
     def check(self, example: Readings, n_outputs: int) -> None:
         """Raises `ValueError` unless every array fits series like these."""
-        for view, bank in self.banks.items():
-            bank.check(*VIEWS[view].transform(example[VIEWS[view].reading]).shape[1:])
-        for (view, pooling), (centre, coefficients) in self.heads.items():
-            shape = (len(self.banks[view].dilations), N_FEATURES[pooling])
-            if (centre.shape, coefficients.shape) != (shape, (*shape, n_outputs)):
-                raise ValueError(f"the head for {pooling} of {view} does not fit its bank")
-        if self.intercept.shape != (n_outputs,) or not self.banks:
+        for part in self.parts:
+            view = VIEWS[part.view].of(example, slice(1))
+            part.extractor.check(*view.shape[1:])
+            [features] = part.extractor.features(view)
+            if (part.centre.shape, part.coefficients.shape) != (
+                features.shape,
+                (n_outputs, features.size),
+            ):
+                raise ValueError(f"the coefficients of {part.view} do not fit its features")
+        if self.intercept.shape != (n_outputs,) or not self.parts:
             raise ValueError("the banks do not fit the outputs")
