@@ -9,6 +9,7 @@ MCNN := $(BIN)/mcnn
 DATASETS ?=
 MODELS ?=
 SEEDS ?=
+RESAMPLES ?=
 SEARCH ?=
 LAUNCHER ?=
 OUT ?= results/reproduced
@@ -22,7 +23,7 @@ ARGS ?=
 quote = '$(subst ','\'',$(1))'
 setting = $(if $(2),$(call quote,$(1)=$(2)))
 
-.PHONY: run venv install test lint test-gpu reproduce report archive ui benchmark benchmark-gpu lock
+.PHONY: run venv install test lint test-gpu reproduce reproduce-plus report archive ui benchmark benchmark-gpu lock
 
 run: $(INSTALLED)
 	$(BIN)/python run.py dataset=Adiac $(call setting,tracking.store,$(STORE)) $(ARGS)
@@ -58,6 +59,14 @@ reproduce: $(INSTALLED)
 		$(if $(wildcard $(REFERENCE)/runs),--reference $(REFERENCE)/runs) \
 		$(call setting,dataset,$(DATASETS)) $(call setting,model,$(MODELS)) \
 		$(call setting,seed,$(SEEDS)) $(call setting,search,$(SEARCH)) \
+		$(call setting,resample,$(RESAMPLES)) \
+		$(call setting,hydra/launcher,$(LAUNCHER)) $(call setting,tracking.store,$(STORE))) $(ARGS)
+
+reproduce-plus: OUT = results/reproduced-plus
+reproduce-plus: $(INSTALLED)
+	$(strip $(MCNN) reproduce experiment=plus --out $(call quote,$(OUT)) \
+		$(call setting,dataset,$(DATASETS)) $(call setting,model,$(MODELS)) \
+		$(call setting,seed,$(SEEDS)) $(call setting,resample,$(RESAMPLES)) \
 		$(call setting,hydra/launcher,$(LAUNCHER)) $(call setting,tracking.store,$(STORE))) $(ARGS)
 
 report: $(INSTALLED)

@@ -34,7 +34,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
         for path in reversed(list(contents)):
             partial = stack.enter_context(replacing(path))
             partial.write_bytes(contents[path])
-            flush_to_disk(partial)
+            flush_to_disk(partial)  # Before any is renamed: a full disk may show only now.
 
 
 def flush_to_disk(path: Path) -> None:

@@ -4,7 +4,7 @@ It runs the development datasets that the folders hold, each cut to `MAX_CASES` 
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -40,18 +40,14 @@ MULTIVARIATE = [
 # A dataset, and how many channels it is hidden among. The others hold its series, shuffled.
 HIDDEN = {"ArrowHead": 8, "ECG200": 12, "PowerCons": 100, "ToeSegmentation1": 30}
 
-# Which heads stay, by their view, their name and the place of their penalty.
-RESTACKED: dict[str, Callable[[str, str, int], bool]] = {
-    **{f"no {view} view": lambda v, _, __, view=view: v != view for view in recipe.BANK_VIEWS},  # type: ignore[misc]
-    **{
-        f"no {name}": lambda _, n, __, name=name: n != name
-        for name in [*POOLINGS, "values", "likeness"]
-    },  # type: ignore[misc]
-    "the least penalty alone": lambda _, __, place: place == 0,
-    "the series' and difference's banks alone": lambda view, name, _: (
-        name in POOLINGS and view in ("smoothed series", "difference", "smoothed difference")
-    ),
-}
+# The views, and the names of heads, that each variant goes without.
+REMOVED = {name: [name] for name in [*recipe.BANK_VIEWS, *POOLINGS, "values", "likeness"]}
+REMOVED["spectrum, slope, values and likeness"] = [
+    "spectrum",
+    "series and slope",
+    "values",
+    "likeness",
+]
 # Changes to the recipe, or in lower case to the parameters, for several channels.
 REFITTED: dict[str, dict[str, Any]] = {
     "one mix in each window": {"ONE_MIX_SHARE": 1},
@@ -87,9 +83,13 @@ def errors(data: Dataset, seed: int, refitted: dict[str, dict[str, Any]]) -> dic
 
     found = {"MCNN+": error(stacking.stack_heads(held_out, cases))}
     found["equal weights"] = error(np.full(len(keys), 1 / len(keys)))
-    for label, keeps in RESTACKED.items():
-        kept = np.array([keeps(*key) for key in keys])
-        found[label] = error(stacking.stack_heads(held_out[kept], cases), kept)
+    variants = {
+        f"no {label}": [not {*key[:2]} & {*names} for key in keys]
+        for label, names in REMOVED.items()
+    }
+    variants["the least penalty alone"] = [place == 0 for _, _, place in keys]
+    for label, marks in variants.items():
+        found[label] = error(stacking.stack_heads(held_out[marks], cases), marks)
     return found | {label: 1 - fit(c).score(X_test, y_test) for label, c in refitted.items()}
 
 

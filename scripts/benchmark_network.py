@@ -29,7 +29,9 @@ TEXTBOOK_BATCHES = (32, 128)  # It votes with whichever is faster.
 
 def make_trainer(model: str, length: int, ratio: float, device: str) -> Trainer:
     estimator = MODELS[model](filter_ratio=ratio, max_steps=1000, device=device)
-    panel, y, _ = estimator._fit_input(*random_walks(N_VOTED_SLICES // (length // 10 + 1), length))
+    panel, y, _, _ = estimator._fit_input(
+        *random_walks(N_VOTED_SLICES // (length // 10 + 1), length), None, None
+    )
     everything = Member(np.arange(len(y)), np.arange(0), 0)
     return estimator._trainer(panel, y, Classification(5, 0.1), [everything])
 

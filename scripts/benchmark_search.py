@@ -30,7 +30,7 @@ def search(options: Namespace) -> None:
 def _textbook_training_seconds(model: MCNNClassifierCV, X: object, y: object) -> float:
     """Each cell's step time times the steps that ours took. Votes and the refit are left free."""
     steps_taken = model.cv_results_["n_steps"]
-    panel, targets, _ = model._fit_input(X, y)
+    panel, targets, _, _ = model._fit_input(X, y, None, None)
     folds, total = stratified_folds(targets, model.n_folds, 0), 0.0
     for cell, n_steps in zip(model._cells(), steps_taken, strict=True):
         settings = model._settings(cell)

@@ -27,7 +27,7 @@ def small_network(n_channels: int, n_classes: int) -> nn.Module:
 def main() -> None:
     errors = {}
     for name in development_datasets():
-        if resolve_entry(name).n_train < 200:
+        if (resolve_entry(name).n_train or 0) < 200:
             X_train, y_train, X_test, y_test = load_dataset(name)
             models = {str(change): NetworkClassifier(small_network, **change) for change in CHANGES}
             errors[name] = {

@@ -5,15 +5,16 @@ from contextlib import suppress
 import numpy as np
 
 from mcnn.data import copies
-from mcnn.data.catalogue import all_datasets
-from mcnn.data.datasets import fingerprint, load_dataset
+from mcnn.data.catalogue import archive_datasets
+from mcnn.data.datasets import load_dataset
+from mcnn.data.trials import fingerprint
 from mcnn.errors import UserError
 from mcnn.files import write_text
 
 
 def main() -> None:
     lines = ["name,fingerprint,sketch"]
-    for name in all_datasets():
+    for name in [name for kind in ("ucr", "uea", "tser") for name in archive_datasets(kind)]:
         with suppress(UserError):
             dataset = load_dataset(name, offline=True)
             # The archive has these in several versions, padded or interpolated.

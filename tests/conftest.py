@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from shutil import which
 
 import pytest
 
@@ -23,6 +24,9 @@ def shared():
 
 
 def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if (absent := [name for name in mark.args if not which(name)]) and not os.environ.get("CI"):
+            pytest.skip(f"needs {absent[0]} on the PATH")
     if item.get_closest_marker("gpu"):
         import torch
 

@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="*",
         default=["paper"],
         metavar="NAME",
-        help="datasets, or the groups paper (the default), development and all",
+        help="datasets, or the groups paper (the default), development, all, ucr112, uea and tser",
     )
 
 

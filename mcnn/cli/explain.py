@@ -20,6 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, default=Path("explained"), metavar="DIR", help="default: %(default)s"
     )
     parser.add_argument(
+        "--series", type=int, metavar="N", help="show why this series, from 0, got its label"
+    )
+    parser.add_argument(
+        "--config-dir", "-cd", type=Path, metavar="DIR", help="where your network's module is"
+    )
+    parser.add_argument(
         "--filters",
         type=int,
         default=3,
@@ -40,13 +46,23 @@ def run(args: argparse.Namespace) -> None:
 
     # Imported late, to keep `mcnn --help` quick.
     from mcnn.data.catalogue import find_entry
+    from mcnn.data.reading import Reading
     from mcnn.explain.build import explain
-    from mcnn.harness.labelling import open_model
+    from mcnn.explain.why import explain_label
+    from mcnn.harness.labelling import open_model, read_like_training
 
-    model = open_model(args.model, "cpu", None)
+    model = open_model(args.model, "cpu", args.config_dir)
     if not Path(args.file).is_file() and find_entry(args.file):
-        X, y, *_ = mcnn.load_dataset(args.file)
+        reading = Reading(*mcnn.load_dataset(args.file)[:2])
     else:
-        X, y = mcnn.read_series(args.file, labels=args.labels, n_timepoints=model.n_timepoints_)
-    report = explain(model, X, y, args.out, n_filters=args.filters)
+        reading = read_like_training(model, Path(args.file), args.labels, None)
+    X, y, n = reading.X, reading.y, args.series
+    if n is None:
+        report = explain(model, X, y, args.out, n_filters=args.filters)
+    elif 0 <= n < len(X):
+        keys = ", ".join(f"{name} {column[n]}" for name, column in reading.keys.items())
+        title, true = f"Series {n}" + f" ({keys})" * bool(keys), None if y is None else y[n].item()
+        report = explain_label(model, X[n], args.out, title, reading.schema.get("channels"), true)
+    else:
+        raise UserError(f"--series is {n}, and {args.file} has series 0 to {len(X) - 1}.")
     print(*report.findings, f"Figures: {report.index}", sep="\n")

@@ -15,7 +15,7 @@ COMMANDS = {
     "reproduce": ("mcnn.cli.reproduce", "run the paper's benchmark and write its report"),
     "report": ("mcnn.cli.report", "tables, tests and figures from runs or a table of errors"),
     "predict": ("mcnn.cli.predict", "label new series with a saved model"),
-    "explain": ("mcnn.cli.explain", "draw what a saved model's filters found"),
+    "explain": ("mcnn.cli.explain", "draw why a series got its label, or what the filters found"),
     "download": ("mcnn.cli.download", "fill the dataset cache"),
     "log": ("mcnn.cli.log", "send finished run records to MLflow"),
     "ui": ("mcnn.cli.ui", "serve the MLflow UI on this machine"),

@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "model", type=Path, metavar="MODEL", help="a saved model, or a run's folder"
     )
-    parser.add_argument("file", type=Path, metavar="FILE", help="series, one a row")
+    parser.add_argument("file", type=Path, metavar="FILE", help="series, laid out as in training")
     parser.add_argument(
         "--labels",
         action=BooleanOptionalAction,
@@ -31,15 +31,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from mcnn.data.readers import read_path
-    from mcnn.data.reading import Wanted
     from mcnn.files import write_text
-    from mcnn.harness.labelling import label_series, open_model
+    from mcnn.harness.labelling import label_series, open_model, read_like_training
 
     if args.out and args.out.resolve() in (args.file.resolve(), args.model.resolve()):
         raise UserError(f"--out {args.out} would overwrite an input")
     model = open_model(args.model, args.device, args.config_dir)
-    reading = read_path(args.file, Wanted(args.labels, model.n_timepoints_, args.label_column))
+    reading = read_like_training(model, args.file, args.labels, args.label_column)
     try:
         table, score = label_series(model, reading)
     except UserError as error:

@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="the report's folder; records go to DIR/runs (default: %(default)s)",
     )
+    parser.add_argument("--control", metavar="NAME", help="the method that the report is about")
     parser.add_argument(
         "--reference", type=Path, metavar="RUNS", help="run records to compare the results with"
     )
@@ -41,7 +42,7 @@ def run(args: Namespace) -> int:
             print(describe_outcome(plan), flush=True)
             if plan.finished:
                 with FileLock(runs / ".report.lock"):  # two sweeps may end together
-                    report = build_report(runs, args.out, plan.datasets)
+                    report = build_report(runs, args.out, plan.datasets, control=args.control)
                 tracker.log_report(args.out)
                 print(*report.findings, f"Report: {report.index}", sep="\n", flush=True)
                 if args.reference:

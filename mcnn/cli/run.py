@@ -7,19 +7,24 @@ from textwrap import fill
 
 KEYS = """\
 keys:
-  dataset=Adiac      an archive name, or a folder or zip holding X_TRAIN.* and X_TEST.*;
-                     paper, development or all sweeps over that group
+  dataset=Adiac      an archive name, a folder or zip holding X_TRAIN.* and X_TEST.*, or one file;
+                     paper, development, ucr112, all, uea or tser sweeps over that group
   model=mcnn         {models}
   model.NAME=VALUE   any argument of the model's class, such as model.max_steps=300
   search=halving     halving, full or none
   seed=0 resample=0  resample 0 is the archive's own split
+  cv=5               folds, for one file
   device=auto        auto, cpu, cuda, cuda:1, ...
   out=outputs        the folder for run records
   rerun=false        train again even if a matching record exists
   verbose=true       progress bars of a single run
-  data.dir=FOLDER    a local copy of the archive (MCNN_DATA_DIR)
+  data.dir=FOLDER    local copies of the archives, with commas between (MCNN_DATA_DIR)
   data.offline=true  never download (MCNN_OFFLINE=1)
   data.label_column=NAME  a table's column of labels, or first or last, where that is unclear
+  data.id_column=NAME data.time_column=NAME  the same for a long table's recordings and time
+  data.group_column=NAME  the subject, who is never on both sides of a split; or none
+  data.window=N data.hop=N  cut recordings into windows of N points, starting N apart
+  data.task=auto     auto, classification or regression
   tracking=mlflow    mlflow or none; also tracking.store and tracking.experiment
   hydra/launcher=... basic, joblib (all cores or GPUs) or submitit_slurm, for a sweep
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mcnn.harness.tracking.store import serve_ui
+from mcnn.harness.tracking.server import serve_ui
 
 
 def add_arguments(parser: ArgumentParser) -> None:

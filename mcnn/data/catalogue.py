@@ -1,12 +1,13 @@
-"""The 128 datasets of the UCR archive and their spellings.
+"""The datasets of the UCR, UEA and regression archives, and their spellings.
 
-Shapes are from the archive's 2018 summary (Dau et al.); Zenodo records are as aeon 1.6 lists them.
+UCR shapes are from its 2018 summary (Dau et al.); Zenodo records are as aeon 1.6 lists them.
 """
 
 import csv
 import re
+from collections.abc import Callable
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,17 +16,24 @@ from mcnn.errors import UserError
 
 class Entry(NamedTuple):
     name: str
+    archive: str  # "ucr", "uea" or "tser"
+    is_standard: bool  # one of UCR's 112 with equal lengths and no missing values
     role: str  # "paper", "development" or empty
     aliases: tuple[str, ...]  # 2015 and Table 1 spellings that differ by more than case or "_"
     zenodo_record: int
-    n_train: int
-    n_test: int
-    n_classes: int
-    length: int | None  # None where lengths vary
+    n_train: int | None  # Shapes are known for UCR only.
+    n_test: int | None
+    n_classes: int | None
+    length: int | None  # None also where lengths vary
+
+
+def archive_datasets(archive: str) -> list[str]:
+    return [item.name for item in _entries() if item.archive == archive]
 
 
 def all_datasets() -> list[str]:
-    return [item.name for item in _entries()]
+    """UCR's 128."""
+    return archive_datasets("ucr")
 
 
 def paper_datasets() -> list[str]:
@@ -34,8 +42,18 @@ def paper_datasets() -> list[str]:
 
 
 def development_datasets() -> list[str]:
-    """The 30 datasets outside the paper on which defaults are chosen."""
+    """The 30 UCR datasets outside the paper on which defaults are chosen."""
     return [item.name for item in _entries() if item.role == "development"]
+
+
+GROUPS: dict[str, Callable[[], list[str]]] = {
+    "paper": paper_datasets,
+    "development": development_datasets,
+    "all": all_datasets,
+    "ucr112": lambda: [item.name for item in _entries() if item.is_standard],
+    "uea": partial(archive_datasets, "uea"),
+    "tser": partial(archive_datasets, "tser"),
+}
 
 
 def find_entry(name: str) -> Entry | None:
@@ -74,13 +92,12 @@ def _entries() -> list[Entry]:
     return [
         Entry(
             name=row["name"],
+            archive=row["archive"].removesuffix("112"),
+            is_standard=row["archive"] == "ucr112",
             role=row["role"],
             aliases=tuple(row["aliases"].split()),
             zenodo_record=int(row["zenodo_record"]),
-            n_train=int(row["n_train"]),
-            n_test=int(row["n_test"]),
-            n_classes=int(row["n_classes"]),
-            length=int(row["length"]) if row["length"] else None,
+            **{key: int(row[key]) if row[key] else None for key in Entry._fields[-4:]},
         )
         for row in csv.DictReader(lines)
     ]

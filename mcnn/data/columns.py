@@ -19,7 +19,9 @@ class Columns:
         self.words: dict[int, np.ndarray] = {}  # "" where a cell is not text
         self.has_decimal_commas = False
         is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
-        self.numbers[:, is_numeric] = frame.loc[:, is_numeric].to_numpy(float, na_value=np.nan)
+        numeric = np.flatnonzero(is_numeric)
+        for part in np.array_split(numeric, 1 + frame.size // 2**20):  # with no whole copy
+            self.numbers[:, part] = frame.iloc[:, part].to_numpy(float, na_value=np.nan)
         for column in np.flatnonzero(~is_numeric).tolist():
             cells = frame[column].astype(object)
             codes, texts = pd.factorize(cells.where(cells.notna(), "").map(str))

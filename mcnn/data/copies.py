@@ -23,7 +23,10 @@ def sketch(dataset: Dataset) -> np.ndarray:
     numbers = []
     for X, y in ((dataset.X_train, dataset.y_train), (dataset.X_test, dataset.y_test)):
         X = np.nan_to_num(X.reshape(len(X), -1))
-        sums = np.concatenate([X[y == label].sum(axis=0) for label in classes])
+        if y.dtype.kind == "f":
+            sums = np.concatenate([X.sum(axis=0), y @ X / (np.abs(y).max() or 1)])
+        else:
+            sums = np.concatenate([X[y == label].sum(axis=0) for label in classes])
         # This generator's stream never changes between NumPy's versions.
         directions = np.random.RandomState(0).standard_normal((_N_PROJECTIONS, len(sums)))
         norm = np.linalg.norm(X) or 1.0

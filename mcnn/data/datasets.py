@@ -1,20 +1,22 @@
 """Load an archive dataset by name, or anyone's by path."""
 
-import hashlib
 import os
+import re
+from collections.abc import Sequence
 from numbers import Integral
 from pathlib import Path
-
-import numpy as np
+from zipfile import is_zipfile
 
 from mcnn.data.catalogue import Entry, find_entry, resolve_entry
 from mcnn.data.copies import is_copy
 from mcnn.data.local_copies import find_copy
-from mcnn.data.resampling import stratified_resample
+from mcnn.data.reading import Wanted
 from mcnn.data.splits import Dataset, find_splits, read_splits
+from mcnn.data.trials import held_out_trial
 from mcnn.errors import UserError
 
 Location = str | os.PathLike[str]
+Folders = Location | Sequence[Location] | None
 
 _BUNDLED = Path(__file__).with_name("bundled")
 
@@ -22,7 +24,7 @@ _BUNDLED = Path(__file__).with_name("bundled")
 def load_dataset(
     name_or_path: Location,
     *,
-    data_dir: Location | None = None,
+    data_dir: Folders = None,
     offline: bool | None = None,
     resample: int = 0,
     label_column: str | None = None,
@@ -30,48 +32,49 @@ def load_dataset(
     """Load `(X_train, y_train, X_test, y_test)`, each split as `read_series` gives it.
 
     `name_or_path` is an archive name in any spelling, or a folder or zip holding `X_TRAIN.*` and
-    `X_TEST.*`. A name is looked for in `data_dir` (default `MCNN_DATA_DIR`), the bundled datasets
-    and the cache, then downloaded unless `offline` (default `MCNN_OFFLINE`). `resample` numbers a
-    stratified resample; 0 is the files' own split. `label_column` is as in `read_series`.
+    `X_TEST.*`. A name is looked for in the folder or folders of `data_dir` (default
+    `MCNN_DATA_DIR`), the bundled datasets and the cache, then downloaded unless `offline` (default
+    `MCNN_OFFLINE`). `resample` numbers a resample; 0 is the files' own split. `label_column` is as
+    in `read_series`.
     """
-    return load_described(name_or_path, data_dir, offline, resample, label_column)[0]
-
-
-def load_described(
-    name_or_path: Location,
-    data_dir: Location | None,
-    offline: bool | None,
-    resample: int,
-    label_column: str | None,
-) -> tuple[Dataset, str, bool]:
-    """The dataset, a line on what was read, and whether it is a copy of the archive's."""
     if not isinstance(resample, Integral) or not 0 <= resample < 2**32:
         raise UserError(f"resample must be a whole number from 0 to {2**32 - 1}, not {resample!r}")
+    location = locate(name_or_path, data_dir, offline)
+    if is_one_file(location):
+        raise UserError(f"{location}: one file has no test split; read it with read_series")
+    return held_out_trial(*read_splits(location, Wanted(label_column=label_column)), resample).data
+
+
+def locate(name_or_path: Location, data_dir: Folders, offline: bool | None) -> Path:
     wanted = _entry_or_path(name_or_path)
-    location = (
-        download(wanted.name, data_dir=data_dir, offline=offline)
-        if isinstance(wanted, Entry)
-        else wanted
-    )
-    dataset, description = read_splits(location, label_column)
-    name = dataset_name(name_or_path)
+    if isinstance(wanted, Entry):
+        return download(wanted.name, data_dir=data_dir, offline=offline)
+    return wanted
+
+
+def is_one_file(location: Path) -> bool:
+    suffix = location.suffix.lower()
+    is_zip = suffix == ".zip" or (suffix not in (".xlsx", ".xlsm", ".npz") and is_zipfile(location))
+    return location.is_file() and not is_zip
+
+
+def is_archive_copy(name_or_path: Location, location: Path, dataset: Dataset) -> bool:
     # What was bundled or downloaded needs no check.
-    verdict = location.parent in (_BUNDLED, cache_dir()) or is_copy(name, dataset)
+    verdict = location.parent in (_BUNDLED, cache_dir()) or is_copy(
+        dataset_name(name_or_path), dataset
+    )
     if verdict is None:
-        verdict = isinstance(wanted, Entry) and wanted.n_test == len(dataset.y_test)
-    if not verdict and find_entry(name):
-        description += f"; not the archive's {name}"
-    if resample and dataset.y_train.dtype.kind == "f":
-        raise UserError(f"{name} has real-valued targets, and resamples are stratified by class")
-    return stratified_resample(dataset, resample) if resample else dataset, description, verdict
+        wanted = _entry_or_path(name_or_path)
+        return isinstance(wanted, Entry) and wanted.n_test in (None, len(dataset.y_test))
+    return verdict
 
 
-def download(name: str, *, data_dir: Location | None = None, offline: bool | None = None) -> Path:
+def download(name: str, *, data_dir: Folders = None, offline: bool | None = None) -> Path:
     """The folder or zip of an archive dataset, fetched into the cache if no copy is at hand."""
     entry = resolve_entry(name)
-    data_dir = data_dir or os.environ.get("MCNN_DATA_DIR")
-    if data_dir and (copy := find_copy(entry, Path(data_dir).expanduser(), cache_dir())):
-        return copy
+    for folder in _folders(data_dir or os.environ.get("MCNN_DATA_DIR") or []):
+        if copy := find_copy(entry, folder, cache_dir()):
+            return copy
     cached = cache_dir() / f"{entry.name}.zip"
     for copy in (_BUNDLED / cached.name, cached):
         if copy.is_file():
@@ -93,19 +96,15 @@ def download(name: str, *, data_dir: Location | None = None, offline: bool | Non
 
 
 def dataset_name(name_or_path: Location) -> str:
-    """The archive's 2018 name, or for a path the X of its `X_TRAIN.*`."""
+    """The archive's name, or for a path the X of its `X_TRAIN.*`, or of its one file `X.csv`."""
     wanted = _entry_or_path(name_or_path)
-    return wanted.name if isinstance(wanted, Entry) else find_splits(wanted).name
-
-
-def fingerprint(dataset: Dataset) -> str:
-    """A hash of the values and labels, the same whichever file format held them."""
-    digest = hashlib.sha256()
-    for X, y in ((dataset.X_train, dataset.y_train), (dataset.X_test, dataset.y_test)):
-        digest.update(repr((X.shape, y.tolist())).encode())
-        # One bit pattern for NaN, and one for zero.
-        digest.update(np.where(np.isnan(X), np.nan, X + 0.0).astype("<f8", order="C").data)
-    return digest.hexdigest()[:16]
+    if isinstance(wanted, Entry):
+        return wanted.name
+    return (
+        Path(wanted.name.removesuffix(".gz")).stem
+        if is_one_file(wanted)
+        else find_splits(wanted).name
+    )
 
 
 def cache_dir() -> Path:
@@ -114,14 +113,25 @@ def cache_dir() -> Path:
     return Path(os.environ.get("MCNN_CACHE_DIR") or user_cache_dir("mcnn")).expanduser()
 
 
+def _folders(given: Location | Sequence[Location]) -> list[Path]:
+    if isinstance(given, str) and not os.path.exists(os.path.expanduser(given)):
+        given = list(filter(None, re.split(f"[,{os.pathsep}]", given)))
+    return [
+        Path(path).expanduser()
+        for path in ([given] if isinstance(given, str | os.PathLike) else given)
+    ]
+
+
 def _entry_or_path(name_or_path: Location) -> Entry | Path:
     # A name wins over a folder of that name, so that results never depend on the working directory.
-    if isinstance(name_or_path, str) and (entry := find_entry(name_or_path)):
+    # Outside UCR, names such as Heartbeat are too likely to be someone's own folder.
+    entry = find_entry(name_or_path) if isinstance(name_or_path, str) else None
+    if entry and (entry.archive == "ucr" or not os.path.exists(name_or_path)):
         return entry
     text = str(name_or_path)
     path = Path(os.path.expanduser(text))
     if text and os.path.exists(path):
         return path
     if "/" in text or os.sep in text or path.suffix:
-        raise UserError(f"{text}: no such folder or zip")
+        raise UserError(f"{text}: no such folder or zip, nor a file")
     return resolve_entry(text)

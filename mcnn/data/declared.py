@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from mcnn.data.labels import Labels, parse_labels
+from mcnn.data.labels import parse_labels
+from mcnn.data.reading import Reading, Wanted
 from mcnn.data.text import Line
 from mcnn.data.values import check_not_empty, parse_values
 from mcnn.errors import UserError
@@ -22,15 +23,22 @@ def is_declared(lines: list[Line]) -> bool:
     )
 
 
-def read_declared(lines: list[Line], labels: Labels) -> tuple[np.ndarray, np.ndarray | None]:
+def read_declared(lines: list[Line], wanted: Wanted) -> Reading:
     tags, cases = _split_header([line for line in lines if not _is_comment(line)])
-    X, label_cells = (_read_arff if "attribute" in tags else _read_ts)(tags, cases)
+    step = (wanted.schema or {}).get("step")
+    if _is_enabled(tags, "timestamps"):
+        from mcnn.data.stamped import read_stamped  # It needs pandas, which is slow to import.
+
+        labelled = _is_enabled(tags, "classlabel") or _is_enabled(tags, "targetlabel")
+        X, label_cells, step = read_stamped(cases, labelled, step)
+    else:
+        X, label_cells = (_read_arff if "attribute" in tags else _read_ts)(tags, cases)
     check_not_empty(X, cases)
-    if label_cells:
-        return X, parse_labels(label_cells, labels, _is_enabled(tags, "targetlabel"))
-    if labels is True:
+    if not label_cells and wanted.labels is True:
         raise UserError(f"{lines[0].source}: its header declares no labels")
-    return X, None
+    are_targets = _is_enabled(tags, "targetlabel")
+    y = parse_labels(label_cells, wanted.labels, are_targets) if label_cells else None
+    return Reading(X, y, schema={"step": step})
 
 
 def _is_comment(line: Line) -> bool:
@@ -56,8 +64,6 @@ def _is_enabled(tags: dict[str, list[str]], tag: str) -> bool:
 
 def _read_ts(tags: dict[str, list[str]], cases: list[Line]) -> tuple[np.ndarray, list[Line]]:
     enabled = {tag for tag in tags if _is_enabled(tags, tag)}
-    if "timestamps" in enabled:
-        raise cases[0].error("series with time stamps are not supported; save the values alone")
     labelled = bool(enabled & {"classlabel", "targetlabel"})
     if "classlabel" not in tags and not labelled:
         # aeon then assumes labels. They are there unless the last part is a whole channel.

@@ -72,7 +72,7 @@ def _from_archive_site(entry: Entry) -> bytes:
 
 
 def _check_content(entry: Entry, download: Path) -> None:
-    (X_train, y_train, X_test, _), _ = read_splits(download)
+    X_train, y_train, X_test, _ = read_splits(download)[0]
     found = (len(X_train), len(X_test), len(set(y_train)), X_train.shape[-1])
     expected = (entry.n_train, entry.n_test, entry.n_classes, entry.length)
     # The archive's summary miscounts some datasets outside the paper, so those only have to parse.

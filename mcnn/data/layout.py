@@ -10,6 +10,7 @@ from mcnn.data.columns import Columns
 from mcnn.data.header import LABEL_NAME, Family
 from mcnn.data.labels import Labels
 from mcnn.data.reading import Wanted
+from mcnn.data.roles import subject_columns
 from mcnn.errors import UserError
 
 _INDEX_NAME = re.compile(r"|unnamed: \d(\.\d)?|index|((series|sample|case|row)[ _.-]?)?id")
@@ -40,6 +41,14 @@ def find_layout(
     others = sorted(set(filled) - set(numbered))
     label = _named_label(header, others, wanted.label_column)
     left_out = [c for c in _index_columns(columns, names, others, wanted) if c != label]
+    left_out += _keys(
+        columns,
+        names or [],
+        [c for c in others if c not in (label, *left_out)],
+        label,
+        channels,
+        wanted,
+    )
     others = [column for column in others if column not in left_out]
     rest = [column for column in filled if column not in left_out]
 
@@ -59,6 +68,27 @@ def find_layout(
     if names or wanted.label_column:
         left_out += _strangers(columns, [column for column in rest if column != label])
     return Layout(header, width, label, sorted({*left_out, *range(filled[0])}), None)
+
+
+def _keys(
+    columns: Columns,
+    names: list[str],
+    spare: list[int],
+    label: int | None,
+    channels: list[Family],
+    wanted: Wanted,
+) -> list[int]:
+    """Subjects and ids, which are never values. A subject is the label if nothing else can be."""
+    if not names:
+        return []
+    asked = [name.lower() for name in (wanted.group_column, wanted.id_column) if name]
+    keys = [c for c in spare if names[c] in asked]
+    ends = {"first": spare[:1], "last": spare[-1:]}.get(wanted.label_column or "", [])
+    subjects = [c for c in spare if subject_columns([names[c]]) and c not in (*keys, *ends)]
+    rivals = [
+        c for c in spare if c not in (*keys, *subjects) and (channels or _stands_out(columns, c))
+    ]
+    return keys + subjects * bool(label is not None or rivals or ends or wanted.labels is False)
 
 
 def _named_label(header: list[str] | None, others: list[int], asked: str | None) -> int | None:

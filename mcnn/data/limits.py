@@ -1,10 +1,10 @@
-"""How large an input may be. Every file of the archive is several times smaller."""
+"""How large an input may be. The archives' largest file, of InsectWingbeat, has 734 MB."""
 
 from mcnn.errors import UserError
 
-MAX_BYTES = 512 * 2**20  # of one file, unpacked, or of one download
-MAX_LINES = 1_000_000
-MAX_VALUES = 100_000_000  # in one array, padding included: 800 MB
+MAX_BYTES = 2 * 2**30  # of one file, unpacked, or of one download
+MAX_LINES = 1_000_000  # with a series in each
+MAX_VALUES = 300_000_000  # in one array, padding included: 2.4 GB
 
 
 def check_bytes(source: str, size: int, limit: int | None = None) -> None:

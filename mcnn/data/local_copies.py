@@ -10,7 +10,7 @@ from mcnn.files import replacing
 
 # As several public download scripts give it.
 _ARCHIVE_PASSWORD = b"someone"
-_ARCHIVE_NAMES = ("ucrarchive", "ucr_ts_archive", "univariate")
+_ARCHIVE_NAMES = ("ucr", "uea", "tser", "univariate", "multivariate")
 
 
 def find_copy(entry: Entry, data_dir: Path, cache: Path) -> Path | None:

@@ -1,22 +1,29 @@
-"""The numbered stratified resamples that published benchmarks share."""
+"""The numbered resamples that published benchmarks share, and ones that keep groups whole."""
 
 import numpy as np
 
-from mcnn.data.splits import Dataset
 
+def resampled_rows(
+    y: np.ndarray, n_train: int, seed: int, groups: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each split, dealt afresh. `y` has the `n_train` training labels first.
 
-def stratified_resample(dataset: Dataset, seed: int) -> Dataset:
-    """Deal the series afresh, keeping each class's count in each split, as tsml-eval does."""
-    X = np.concatenate([dataset.X_train, dataset.X_test])
-    y = np.concatenate([dataset.y_train, dataset.y_test])
-    # The same series fall in each split only with tsml-eval's generator and its order of classes.
-    # It reads labels as lower-case text, so 10 comes before 2.
+    Without groups, the rows and their order are tsml-eval's.
+    """
+    if groups is not None:
+        from mcnn.data.groups import deal_groups  # It needs pandas, which is slow to import.
+
+        folds = deal_groups(y, groups, np.array([n_train, len(y) - n_train]), seed)
+        return np.flatnonzero(folds == 0), np.flatnonzero(folds == 1)
     generator = np.random.RandomState(seed)
-    train: list[int] = []
-    test: list[int] = []
+    if y.dtype.kind == "f":
+        rows = generator.permutation(len(y))
+        return rows[:n_train], rows[n_train:]
+    train, test = [], []
+    # Each class keeps its count. tsml-eval reads labels as lower-case text, so 10 comes before 2.
     for label in sorted(np.unique(y), key=lambda label: str(label).lower()):
         members = generator.permutation(np.flatnonzero(y == label))
-        n_train = np.count_nonzero(dataset.y_train == label)
-        train.extend(members[:n_train])
-        test.extend(members[n_train:])
-    return Dataset(X[train], y[train], X[test], y[test])
+        count = np.count_nonzero(y[:n_train] == label)
+        train.append(members[:count])
+        test.append(members[count:])
+    return np.concatenate(train), np.concatenate(test)

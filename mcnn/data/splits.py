@@ -14,7 +14,19 @@ from mcnn.data.text import READ_ERRORS, read_file, unreadable
 from mcnn.errors import UserError
 
 # In order of preference: the archive's zips hold several formats, and .ts keeps the most.
-_SUFFIXES = (".ts", ".tsv", ".csv", ".txt", "", ".arff", ".parquet", ".xlsx", ".xlsm")
+_SUFFIXES = (
+    ".ts",
+    ".tsv",
+    ".csv",
+    ".txt",
+    "",
+    ".arff",
+    ".parquet",
+    ".xlsx",
+    ".xlsm",
+    ".npz",
+    ".npy",
+)
 _SPLIT_FILE = re.compile(r"(?:([^.].*)[_ .-])?(train|test)(\.\w+?)??(?:\.gz)?", re.IGNORECASE)
 
 
@@ -51,14 +63,12 @@ def find_splits(location: Path) -> SplitFiles:
     return pairs[0]
 
 
-def read_splits(location: Path, label_column: str | None = None) -> tuple[Dataset, str]:
-    """Both splits, padded to one length and with one type of label, and a line on what was read."""
-    files, wanted = find_splits(location), Wanted(label_column=label_column)
-    train = _read_split(location, files.train, wanted, None)
-    (X_train, y_train), (X_test, y_test) = (
-        train[:2],
-        _read_split(location, files.test, wanted, train)[:2],
-    )
+def read_splits(location: Path, wanted: Wanted | None = None) -> tuple[Dataset, Reading, Reading]:
+    """Both splits, padded to one length and with one type of label, and each as it was read."""
+    files, wanted = find_splits(location), wanted or Wanted()
+    train = _read_split(location, files.train, wanted)
+    test = _read_split(location, files.test, wanted.like(train.schema))
+    (X_train, y_train), (X_test, y_test) = train[:2], test[:2]
     assert y_train is not None
     assert y_test is not None
     if X_train.shape[1:-1] != X_test.shape[1:-1]:
@@ -71,9 +81,7 @@ def read_splits(location: Path, label_column: str | None = None) -> tuple[Datase
         _check_classes(location / files.train, y_train, y_test)
     length = max(X_train.shape[-1], X_test.shape[-1])
     X_train, X_test = _padded(X_train, length, location), _padded(X_test, length, location)
-    return Dataset(
-        X_train, y_train, X_test, y_test
-    ), f"{train.describe()}; {len(X_test)} test series"
+    return Dataset(X_train, y_train, X_test, y_test), train, test
 
 
 def _split_files(location: Path) -> list[tuple[PurePosixPath, str | None, str]]:
@@ -103,9 +111,9 @@ def _list_files(location: Path) -> list[str]:
         raise unreadable(location, error) from None
 
 
-def _read_split(location: Path, name: str, wanted: Wanted, like: Reading | None) -> Reading:
+def _read_split(location: Path, name: str, wanted: Wanted) -> Reading:
     file = read_file(location / name) if location.is_dir() else read_file(location, name)
-    return parse_series(file, wanted, like)
+    return parse_series(file, wanted)
 
 
 def _as_targets(test_file: Path, y: np.ndarray) -> np.ndarray:

@@ -21,6 +21,8 @@ _OPEN_QUOTE = re.compile(r'(^|[,;\t|]) *"')
 _COMMENT = re.compile(r"\s*#(\s|#|$)|\"?sep=.\"?\s*$")  # "#1" may be a label; Excel writes "sep=;"
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _ARROW_BYTES = 2**19  # It needs each row within one block, and gains nothing on a small file.
+_HEAD_ROWS = 5000
+_CODE = r"0\d+|\d{20,}"  # Digits that a number would not keep.
 _MISSING = sorted({"NaN", *MISSING, *map(str.upper, MISSING)})
 
 
@@ -28,6 +30,7 @@ class Table:
     """Delimited text. A frame has a row for each of `rows`, and columns numbered from 0."""
 
     has_header = False  # True where the format itself says so
+    is_whole = True  # False for the head of a file
 
     def __init__(self, lines: list[Line]) -> None:
         self.source = lines[0].source
@@ -50,14 +53,17 @@ class Table:
         cells = self._parse(rows, dtype=object, na_filter=False, usecols=columns)
         return pd.DataFrame(np.frompyfunc(str.strip, 1, 1)(cells.to_numpy()), dtype=object)
 
-    def typed(self, rows: slice) -> pd.DataFrame:
-        """Columns of numbers as numbers, and the others as text."""
+    def decimal_mark(self, rows: slice) -> str:
         # Spreadsheets turn to semicolons exactly where the comma is the decimal mark.
         commas = self.delimiter == ";" and not any("." in row.text for row in self.rows[rows])
+        return "," if commas else "."
+
+    def typed(self, rows: slice) -> pd.DataFrame:
+        """Columns of numbers as numbers, and the others as text."""
         options = {
             "na_values": _MISSING,
             "keep_default_na": False,
-            "decimal": "," if commas else ".",
+            "decimal": self.decimal_mark(rows),
         }
         if self._suits_arrow(rows):
             return self._parse(rows, engine="pyarrow", **options)
@@ -103,17 +109,20 @@ class ParquetTable(Table):
 
     has_header = True
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, n_rows: int | None) -> None:
         from pyarrow.parquet import read_metadata
 
         size = read_metadata(io.BytesIO(file.content))
-        limits.check_lines(file.source, size.num_rows)
         limits.check_values(file.source, size.num_rows, size.num_columns)
         frame = pd.read_parquet(io.BytesIO(file.content))
         frame = frame.reset_index(
             drop=pd.api.types.is_integer_dtype(frame.index) and not frame.index.name
         )
         self.source, self.delimiter = file.source, ","
+        self.frame = frame.set_axis(range(frame.shape[1]), axis=1)
+        if n_rows and n_rows < len(frame):
+            frame, self.is_whole = frame.iloc[:n_rows], False
+        limits.check_lines(file.source, len(frame))
         self.rows = [Line(file.source, row + 1, "") for row in range(len(frame) + 1)]
         self.widths = np.full(len(self.rows), frame.shape[1])
         self._names = pd.DataFrame([frame.columns.map(str)], dtype=object)
@@ -132,16 +141,77 @@ class ParquetTable(Table):
         return int(self.widths[row])
 
 
-def read_table(file: File, lines: list[Line] | None = None) -> Table:
-    """Delimited text, Parquet or a workbook. `lines` spares splitting the text twice."""
+def read_table(file: File, lines: list[Line] | None = None, n_rows: int | None = None) -> Table:
+    """Delimited text, Parquet or a workbook. `lines` spares splitting the text twice.
+
+    A Parquet table shows only its first `n_rows`.
+    """
     if not file.is_binary:
         return Table(lines or file.lines())
     try:
-        return ParquetTable(file) if file.suffix == ".parquet" else Table(_workbook_lines(file))
+        return (
+            ParquetTable(file, n_rows)
+            if file.suffix == ".parquet"
+            else Table(_workbook_lines(file))
+        )
     except UserError:
         raise
     except Exception as error:  # Each library has many of its own for a damaged file.
         raise UserError(f"{file.source}: not an intact {file.suffix} file ({error})") from None
+
+
+def read_head(file: File) -> Table:
+    """Enough rows to show the layout."""
+    head = file.head()
+    table = read_table(head, n_rows=_HEAD_ROWS)
+    table.is_whole &= head is file
+    return table
+
+
+def read_frame(file: File, head: Table, start: int) -> pd.DataFrame:
+    """The whole table from row `start` of its `head` on, with no object made for each line.
+
+    Columns of text are as written, since "NA" may be a class and 007 an id.
+    """
+    if isinstance(head, ParquetTable):
+        return head.frame
+    if not head.is_whole and head.delimiter == " ":
+        head = read_table(file)
+    body = slice(start, None)
+    frame, cells = head.typed(body), head.text(body)
+    as_written = [
+        column
+        for column in frame
+        if frame[column].dtype.kind in "OT" or cells[column].str.fullmatch(_CODE).any()
+    ]
+    if head.is_whole:
+        if (
+            uneven := np.array([head.written_width(r) for r in range(start, len(head.rows))])
+            < frame.shape[1]
+        ).any():
+            raise head.rows[start + int(uneven.argmax())].error(
+                "it has fewer cells than the others"
+            )
+        frame[as_written] = cells[as_written].where(cells[as_written] != "")
+        return frame
+    from pyarrow import ArrowInvalid, BufferReader, csv, dictionary, int32, string
+
+    # Arrow reads ISO times itself, many times faster than pandas would afterwards.
+    words = [c for c in as_written if not cells[c].str.match(r"\d{4}-\d\d-\d\d").any()]
+    try:
+        table = csv.read_csv(
+            BufferReader(file.content),
+            csv.ReadOptions(skip_rows=head.rows[start].number - 1, autogenerate_column_names=True),
+            csv.ParseOptions(delimiter=head.delimiter),
+            csv.ConvertOptions(
+                column_types={f"f{column}": dictionary(int32(), string()) for column in words},
+                null_values=_MISSING,
+                decimal_point=head.decimal_mark(body),
+            ),
+        )
+    except ArrowInvalid as error:
+        raise UserError(f"{file.source}: not a table ({str(error)[:200]})") from None
+    return table.to_pandas(date_as_object=False, split_blocks=True, self_destruct=True)
 
 
 def check_decimal_marks(numerals: Sequence[Line], delimiter: str) -> None:

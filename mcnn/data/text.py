@@ -3,7 +3,8 @@
 import gzip
 import zipfile
 import zlib
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -12,6 +13,8 @@ from mcnn.errors import UserError
 
 # zipfile raises RuntimeError for a password or an unknown compression method.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_HEAD_BYTES = 2**19
+_MIN_HEAD_LINES = 50
 
 
 class Line(NamedTuple):
@@ -20,7 +23,7 @@ class Line(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        return f"{self.source}, line {self.number}"
+        return f"{self.source}, line {self.number}" if self.number else self.source
 
     def error(self, cause: str) -> UserError:
         return UserError(f"{self}: {cause}")
@@ -34,6 +37,15 @@ class File(NamedTuple):
     @property
     def is_binary(self) -> bool:
         return self.suffix in (".parquet", ".xlsx", ".xlsm")
+
+    def head(self) -> "File":
+        """The first lines of a large text file, which show its layout. Any other file is itself."""
+        end = self.content.find(b"\n", _HEAD_BYTES)
+        if self.is_binary or len(self.content) < 2 * _HEAD_BYTES or end < 0:
+            return self
+        head = self.content[:end]
+        # Few lines in that many bytes are whole series, of which more must be seen.
+        return self._replace(content=head) if head.count(b"\n") > _MIN_HEAD_LINES else self
 
     def lines(self) -> list[Line]:
         """The lines that are not blank."""
@@ -81,3 +93,14 @@ def read_file(path: Path, member: str | None = None, max_bytes: int | None = Non
 
 def unreadable(source: str | Path, error: Exception) -> UserError:
     return UserError(f"{source}: cannot be read: {getattr(error, 'strerror', None) or error}")
+
+
+@contextmanager
+def errors_named(source: str) -> Iterator[None]:
+    """Put the file's name before any error that lacks it."""
+    try:
+        yield
+    except UserError as error:
+        if str(error).startswith(source):
+            raise
+        raise UserError(f"{source}: {error}") from None

@@ -6,13 +6,21 @@ from collections import Counter
 import numpy as np
 
 from mcnn.data.columns import Columns
-from mcnn.data.header import find_channels, is_header, is_text
+from mcnn.data.header import Family, find_channels, is_header, is_text
 from mcnn.data.labels import is_numeral, parse_labels
 from mcnn.data.layout import Layout, find_layout
-from mcnn.data.long_tables import runs_down
+from mcnn.data.long.detection import runs_down
 from mcnn.data.reading import Reading, Wanted
+from mcnn.data.roles import (
+    RECORDING_NAME,
+    column_called,
+    matching,
+    only,
+    possible_groups,
+    subject_columns,
+)
 from mcnn.data.tables import Table, check_decimal_marks
-from mcnn.data.text import Line
+from mcnn.data.text import Line, errors_named
 from mcnn.data.values import check_finite, check_not_empty, not_a_number
 from mcnn.errors import UserError
 
@@ -20,23 +28,35 @@ logger = logging.getLogger(__name__)
 
 _SUMMARY_NAMES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 _SAMPLED_ROWS = 20
+_JUDGED_ROWS = 20_000
 
 
-def read_wide(table: Table, wanted: Wanted, like: Layout | None = None) -> Reading:
-    """`like` is the layout of the training split, which holds for the same header."""
-    start, header = _find_start(table)
+def is_long(table: Table, start: int, header: list[str] | None, wanted: Wanted) -> bool:
+    """Whether each row is one time point."""
+    trained = wanted.schema or {}
+    if "channels" in trained and header and set(trained["channels"]) <= set(header):
+        return True
+    if wanted.time_column or ("layout" in trained and trained["layout"]["header"] == header):
+        return bool(wanted.time_column)
+    body = slice(start, start + _JUDGED_ROWS)
+    columns = _columns(table, body, header)
+    channels = _numbered_channels(table, start, columns, header, wanted)
+    if wanted.id_column and header and not channels:
+        return True
+    return runs_down(columns, [name.lower() for name in header] if header else None, channels)
+
+
+def read_wide(table: Table, start: int, header: list[str] | None, wanted: Wanted) -> Reading:
+    """The layout of the training file holds for the same header."""
+    trained = wanted.schema or {}
+    like = Layout(**trained["layout"]) if "layout" in trained else None
     body, rows = slice(start, None), table.rows[start:]
-    header, frame = _fit_header(table, start, header), table.typed(body)
-    columns = Columns(
-        frame.reindex(columns=range(len(header))) if header else frame, table.widths[body]
-    )
+    columns = _columns(table, body, header)
     if not header and _ends_in_labels(columns, wanted, like):
         columns = columns.with_last_cells_aligned()
     layout = _layout(table, start, columns, header, wanted, like)
 
     channels = layout.value_columns(columns.width)
-    if like and like.header and header and like.header != header:
-        _check_same_order(table, like, header, channels)
     X = _values(table, body, columns, channels)
     check_not_empty(X, rows)
     _warn_of_odd_length(rows, table.widths[body] - (columns.width - X[0].size))
@@ -44,18 +64,65 @@ def read_wide(table: Table, wanted: Wanted, like: Layout | None = None) -> Readi
     def name(column: int) -> str:
         return repr(header[column]) if header and header[column] else str(column + 1)
 
-    left_out = [name(c) for c in layout.left_out if c < columns.width and not columns.is_empty(c)]
+    spare = [c for c in layout.left_out if c < columns.width and not columns.is_empty(c)]
     y, origin = None, ""
     if layout.label is not None:
         cells = _label_cells(table, body, columns, layout.label)
         _check_for_stray_row(cells)
         y, origin = parse_labels(cells, wanted.labels), f"column {name(layout.label)}"
+    names = {header[c]: c for c in spare if header[c]} if header else {}
+    with errors_named(table.source):
+        group = _group(names, columns, y, wanted)
+    left_out = [name(c) for c in spare if not group or c != names[group]]
     if named := [text for text in left_out if not text.isdigit()]:
         logger.warning("%s: left out column %s", table.source, ", ".join(named))
-    return Reading(X, y, origin, left_out, layout)
+
+    def written(column: str) -> np.ndarray:
+        return table.text(body, [names[column]])[0].to_numpy(str)
+
+    ids = (
+        [column_called(wanted.id_column, names, "id")]
+        if wanted.id_column
+        else matching(RECORDING_NAME, names)
+    )
+    groups = written(group) if group else None
+    if groups is not None and (groups == "").any():
+        raise rows[int(np.argmax(groups == ""))].error(f"the subject in {group!r} is missing")
+    return Reading(
+        X,
+        y,
+        origin,
+        left_out,
+        groups,
+        group,
+        {name: written(name) for name in ids if name},
+        schema={"layout": layout._asdict(), "group": group},
+    )
 
 
-def _find_start(table: Table) -> tuple[int, list[str] | None]:
+def _group(
+    spare: dict[str, int], columns: Columns, y: np.ndarray | None, wanted: Wanted
+) -> str | None:
+    """Among the named columns that are neither labels nor values."""
+    if wanted.schema and "group" in wanted.schema:
+        return wanted.schema["group"] if wanted.schema["group"] in spare else None
+    if wanted.group_column:
+        return column_called(wanted.group_column, spare, "group")
+    codes = {name: columns.codes(c) for name, c in spare.items() if columns.is_discrete(c)}
+    found = subject_columns(spare) or [
+        n for n in possible_groups(codes, y) if not columns.counts(spare[n])
+    ]
+    return only(found, "group") if wanted.labels is True else None
+
+
+def _columns(table: Table, body: slice, header: list[str] | None) -> Columns:
+    frame = table.typed(body)
+    if header and frame.shape[1] != len(header):
+        frame = frame.reindex(columns=range(len(header)))
+    return Columns(frame, table.widths[body])
+
+
+def find_header(table: Table) -> tuple[int, list[str] | None]:
     """The first row of data, below any titles, and the header if there is one."""
     n_rows, first = len(table.rows), 0
     top = table.text(slice(0, _SAMPLED_ROWS)).to_numpy() if n_rows else np.empty((0, 0))
@@ -69,7 +136,7 @@ def _find_start(table: Table) -> tuple[int, list[str] | None]:
             header, first = cells, first + 1
     if first == n_rows:
         raise UserError(f"{table.source}: no series found; each line must hold one whole series")
-    return first, header
+    return first, _fit_header(table, first, header)
 
 
 def _is_title(cells: np.ndarray) -> bool:
@@ -112,41 +179,47 @@ def _layout(
     wanted: Wanted,
     like: Layout | None,
 ) -> Layout:
-    if like and like.header == header:
+    if like and like.header == header and (header or wanted.labels is True):
         ends_in_label = not header and like.label == like.width - 1
         return like._replace(label=columns.width - 1) if ends_in_label else like
-    names = [name.lower() for name in header] if header else None
-    unnumbered = (wanted.label_column or "").lower()
-    numbered = {
-        c: name
-        for c, name in enumerate(names or [])
-        if name != unnumbered and not columns.is_text(c)
-    }
-    channels = find_channels(table.rows[start - 1], numbered)
-    try:
-        if runs_down(columns, names, channels):
-            raise UserError(
-                "time seems to run down the rows, as in a long table or with a series in each "
-                "column. Each row must be one whole series, with its label. Reshape the table "
-                "or, if it is so already, name the series' columns t0, t1, t2, ..."
-            )
+    with errors_named(table.source):
+        if like and like.header and header and (matched := _by_name(like, header, wanted)):
+            return matched
+        channels = _numbered_channels(table, start, columns, header, wanted)
         return find_layout(columns, header, channels, wanted)
-    except UserError as error:
-        raise UserError(f"{table.source}: {error}") from None
 
 
-def _check_same_order(
-    table: Table, like: Layout, header: list[str], channels: list[list[int]]
-) -> None:
-    """Named columns in another order than the training split's would be other points."""
-    names = [header[column] for channel in channels for column in channel]
-    trained = [
-        (like.header or [])[c] for channel in like.value_columns(like.width) for c in channel
+def _numbered_channels(
+    table: Table, start: int, columns: Columns, header: list[str] | None, wanted: Wanted
+) -> list[Family]:
+    keys = [
+        (name or "").lower()
+        for name in (wanted.label_column, wanted.id_column, wanted.group_column)
     ]
-    if names != trained and sorted(names) == sorted(trained):
-        raise UserError(
-            f"{table.source}: its columns are in another order than the training file's"
-        )
+    names = enumerate(name.lower() for name in header or [])
+    numbered = {c: name for c, name in names if name not in keys and not columns.is_text(c)}
+    return find_channels(table.rows[start - 1], numbered)
+
+
+def _by_name(like: Layout, header: list[str], wanted: Wanted) -> Layout | None:
+    """Training's columns wherever they now stand, if all are there."""
+    assert like.header
+    trained = [[like.header[c] for c in channel] for channel in like.value_columns(like.width)]
+    places = {name: place for place, name in enumerate(header)}
+    names = {name for channel in trained for name in channel}
+    label = wanted.label_column or (None if like.label is None else like.header[like.label])
+    is_known = names <= places.keys() and len(names) == sum(map(len, trained))
+    # Further numbered columns are further points, and numbers that pandas gave shift.
+    unknown = places.keys() - set(like.header)
+    if (
+        not is_known
+        or any(name[-1:].isdigit() for name in unknown)
+        or (label not in places and (wanted.labels is True or wanted.label_column))
+    ):
+        return None
+    left_out = [place for name, place in places.items() if name not in names and name != label]
+    channels = [[places[name] for name in channel] for channel in trained]
+    return Layout(header, len(header), places.get(label or ""), left_out, channels)
 
 
 def _values(table: Table, body: slice, columns: Columns, channels: list[list[int]]) -> np.ndarray:
@@ -168,9 +241,8 @@ def _values(table: Table, body: slice, columns: Columns, channels: list[list[int
     if slips:
         row, position, column = min(slips)
         raise not_a_number(rows[row], position, columns.words[column][row])
-    X = columns.numbers[:, chosen]
+    X = columns.numbers.take(chosen, axis=1)
     check_finite(X, rows)
-    X = np.ascontiguousarray(X)
     return X if len(channels) == 1 else X.reshape(len(X), len(channels), -1)
 
 

@@ -25,7 +25,7 @@ def explain(
     if not hasattr(model, "filter_responses"):
         raise UserError(
             f"{type(model).__name__} has no single layer of learned filters to draw. "
-            "Only MCNN, CNN and LTS models can be explained."
+            "Pass --series N to see why one series got its label."
         )
     found = survey.survey_filters(model, X)
     groups = _name_groups(model, model.predict(X) if y is None else np.asarray(y))

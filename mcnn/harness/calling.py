@@ -1,4 +1,4 @@
-"""Fit and call any classifier in one way, with series in a form that its library takes."""
+"""Fit and call any estimator in one way, with series in a form that its library takes."""
 
 from inspect import signature
 from typing import Any
@@ -9,22 +9,32 @@ from sklearn.utils import get_tags
 from mcnn.data.preprocessing import as_panel, resize
 
 
-def fit(estimator: Any, X: np.ndarray, y: np.ndarray, search_cache: Any) -> None:
-    if X.ndim == 3 and _is_ours(estimator) and getattr(estimator, "channels_last", False) is None:
+def fit(estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any, search_cache: Any) -> None:
+    if X.ndim == 3 and is_ours(estimator) and getattr(estimator, "channels_last", False) is None:
         estimator.set_params(channels_last=False)  # The file has said which axis is time.
-    resumable = "search_cache" in signature(estimator.fit).parameters
-    estimator.fit(X, y, **({"search_cache": search_cache} if resumable else {}))
+    offered, taken = (
+        {"groups": groups, "search_cache": search_cache},
+        signature(estimator.fit).parameters,
+    )
+    estimator.fit(
+        X, y, **{k: value for k, value in offered.items() if k in taken and value is not None}
+    )
 
 
-def predict(estimator: Any, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Labels, and a probability for each of `classes_` (0 or 1 if the model gives none)."""
+def predict(estimator: Any, X: np.ndarray, is_regression: bool) -> tuple[np.ndarray, Any]:
+    """Labels, and a probability for each of `classes_` (0 or 1 if the model gives none).
+
+    From a regressor, its values and None.
+    """
+    if is_regression:
+        return np.ravel(estimator.predict(X)).astype(float), None
     classes = np.asarray(estimator.classes_)
     if not hasattr(estimator, "predict_proba"):
         labels = np.asarray(estimator.predict(X))
         return labels, (labels[:, None] == classes).astype(float)
     probabilities = np.asarray(estimator.predict_proba(X))
     # One pass is enough where labels follow from probabilities. Elsewhere (SVC) they may not.
-    if _is_ours(estimator) or comes_from(estimator, "aeon"):
+    if is_ours(estimator) or comes_from(estimator, "aeon"):
         return classes[probabilities.argmax(axis=1)], probabilities
     return np.asarray(estimator.predict(X)), probabilities
 
@@ -36,9 +46,10 @@ def shaped_for(estimator: Any, X_train: np.ndarray, X_test: np.ndarray) -> list[
     training.
     """
     splits = [X_train, X_test]
-    if _is_ours(estimator):
+    if is_ours(estimator):
         return splits
-    is_aeon = comes_from(estimator, "aeon")
+    # Copies, since a sweep's next run reads the same arrays, and a model may change them.
+    splits, is_aeon = [X.copy() for X in splits], comes_from(estimator, "aeon")
     if any(np.isnan(X).any() for X in splits) and _refuses_nan(estimator):
         panels = list(map(as_panel, splits))
         length = panels[0].values.shape[2]
@@ -60,7 +71,7 @@ def comes_from(estimator: Any, package: str) -> bool:
     return any(base.__module__.split(".")[0] == package for base in type(estimator).__mro__)
 
 
-def _is_ours(estimator: Any) -> bool:
+def is_ours(estimator: Any) -> bool:
     """A grid search of ours round another library's classifier does not count."""
     return comes_from(estimator, "mcnn") and not hasattr(estimator, "param_grid")
 

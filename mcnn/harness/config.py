@@ -1,8 +1,9 @@
 """Compose a run's config with Hydra, and check it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os.path import expanduser
 from pathlib import Path
 from typing import Any, cast
@@ -17,14 +18,22 @@ from mcnn.errors import UserError
 from mcnn.harness.overrides import choices, combinations, literal
 
 SEARCHES = ("halving", "full", "none")
+TASKS = ("auto", "classification", "regression")
+MAX_FOLDS = 1000
 SEED_LIMIT = 2**32  # numpy's
 
 
 @dataclass
 class DataConfig:
-    dir: str | None
+    dir: Any  # a folder, or several
     offline: bool | None
     label_column: str | None
+    id_column: str | None
+    time_column: str | None
+    group_column: str | None
+    window: int | None
+    hop: int | None
+    task: str
 
 
 @dataclass
@@ -43,6 +52,7 @@ class RunConfig:
     search: str
     seed: int
     resample: int
+    cv: int
     device: str
     out: str
     rerun: bool
@@ -56,6 +66,10 @@ class RunConfig:
     def __post_init__(self) -> None:
         if self.search not in SEARCHES:
             raise UserError(f"search must be one of {', '.join(SEARCHES)}, not {self.search!r}")
+        if self.data.task not in TASKS:
+            raise UserError(f"data.task must be one of {', '.join(TASKS)}, not {self.data.task!r}")
+        if not 2 <= self.cv <= MAX_FOLDS:
+            raise UserError(f"cv must be from 2 to {MAX_FOLDS}")
         for key in ("seed", "resample"):
             if not 0 <= getattr(self, key) < SEED_LIMIT:
                 raise UserError(f"{key} must be from 0 to {SEED_LIMIT - 1}")
@@ -83,6 +97,7 @@ class Request:
 
         self._search_path = given.get("hydra.searchpath", [])
         self.model_files: dict[str, dict[str, Any]] = {}
+        self._composed: dict[tuple[Any, ...], RunConfig] = {}
         self.hydra_overrides = [values[0] for key, values in given.items() if _is_hydra(key)]
         for key, values in given.items():
             if not values:
@@ -106,12 +121,21 @@ class Request:
         return OmegaConf.to_yaml(OmegaConf.masked_copy(self.first, list(map(str, keys))))
 
     def config(self, job: list[str]) -> RunConfig:
+        """Composing is slow, so jobs that differ only in their data and seed share the result."""
+        varied = dict(pair for override in job if (pair := _plain_value(override)))
+        rest = tuple(override for override in job if not _plain_value(override))
+        if shared := self._composed.get((rest, *varied)):
+            return replace(shared, **varied)
         composed = _compose(self.hydra_overrides + job)
         name = composed.hydra.runtime.choices.model
         if name not in self.model_files:
             plain = _compose([*self._search_path, f"model={literal(name)}"])
             self.model_files[name] = cast(dict[str, Any], OmegaConf.to_container(plain.model))
-        return run_config(composed, name, self.model_files[name], self.config_dir)
+        config = run_config(composed, name, self.model_files[name], self.config_dir)
+        own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+        if "${" not in OmegaConf.to_yaml(own).replace("${out}", ""):  # Nothing follows those keys.
+            self._composed[rest, *varied] = config
+        return config
 
 
 @contextmanager
@@ -119,6 +143,14 @@ def read_request(arguments: list[str], config_dir: Path | None = None) -> Iterat
     """Hydra stays initialised inside the block, as its launchers need."""
     with initialize_config_module("mcnn.configs", version_base="1.3"):
         yield Request(arguments, config_dir)
+
+
+def _plain_value(override: str) -> tuple[str, Any] | None:
+    """Of a dataset, a seed or a resample that needs no parsing."""
+    if number := re.fullmatch(r"(seed|resample)=(\d+)", override, re.ASCII):
+        return number[1], int(number[2])
+    name = re.fullmatch(r"dataset='([^'$\\?]+)'", override)
+    return ("dataset", name[1]) if name else None
 
 
 def _is_hydra(key: str) -> bool:

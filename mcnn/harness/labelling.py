@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import mcnn
-from mcnn.data.reading import Reading
-from mcnn.data.spreadsheets import as_csv
+from mcnn.data.labels import Labels
+from mcnn.data.readers import read_path
+from mcnn.data.reading import Reading, Wanted
 from mcnn.errors import UserError
 from mcnn.harness.calling import predict
 from mcnn.harness.config_dirs import use_config_dir, was_used_here
 from mcnn.records.format import RESULT
+from mcnn.records.predictions import own_columns, predictions_csv
 from mcnn.records.reading import read_record
-from mcnn.records.writing import predictions_csv
 
 
 def open_model(path: Path, device: str, config_dir: Path | None) -> Any:
@@ -27,17 +28,25 @@ def open_model(path: Path, device: str, config_dir: Path | None) -> Any:
     return mcnn.load_model(file, device=device)
 
 
+def read_like_training(model: Any, path: Path, labels: Labels, label_column: str | None) -> Reading:
+    wanted = Wanted(labels, model.n_timepoints_, label_column)
+    return read_path(path, wanted.like(getattr(model, "file_schema_", None)))
+
+
+def as_input(model: Any, reading: Reading) -> Any:
+    """A wide table of another width is a mistake, but recordings may be of any length."""
+    return list(reading.X) if reading.cuts or reading.schema.get("step") else reading.X
+
+
 def label_series(model: Any, reading: Reading) -> tuple[str, str | None]:
     """The predictions as CSV, and a line with their error if there are true labels."""
-    X, true = reading.X, reading.y
-    given = {} if true is None else {"true": true}
-    if not hasattr(model, "classes_"):  # a regressor
-        columns = given | {"predicted": model.predict(X)}
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return as_csv([list(columns), *rows]), None
-    predicted, probabilities = predict(model, X)
-    table = predictions_csv(given | {"predicted": predicted}, model.classes_, probabilities)
-    if true is None:
+    true, classes = reading.y, getattr(model, "classes_", None)
+    predicted, probabilities = predict(model, as_input(model, reading), classes is None)
+    labels = ({} if true is None else {"true": true}) | {"predicted": predicted}
+    keys, keys_lead = own_columns(reading.keys), bool(reading.cuts or "channels" in reading.schema)
+    before, after = (keys | labels, {}) if keys_lead else (labels, keys)
+    table = predictions_csv(before, classes, probabilities, after)
+    if true is None or classes is None:
         return table, None
     wrong = sum(map(_differ, true.tolist(), predicted.tolist()))
     return table, f"error {wrong / len(true):.4f} ({wrong} of {len(true)} series)"

@@ -1,7 +1,8 @@
-"""Build any scikit-learn or aeon classifier, or any PyTorch network, from its config."""
+"""Build any scikit-learn or aeon estimator, or any PyTorch network, from its config."""
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from inspect import signature
@@ -9,6 +10,7 @@ from typing import Any
 
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
+from sklearn.utils import get_tags
 
 import mcnn
 from mcnn.errors import UserError
@@ -16,7 +18,37 @@ from mcnn.harness.calling import comes_from
 from mcnn.harness.config import RunConfig
 from mcnn.harness.config_dirs import use_config_dir
 
+REGRESSORS = {
+    "mcnn.MCNNClassifierCV": "mcnn.MCNNRegressor",
+    "mcnn.MCNNPlusClassifier": "mcnn.MCNNPlusRegressor",
+}
 RUN_KEYS = {"random_state": "seed", "device": "device"}
+
+
+def for_task(config: RunConfig, is_regression: bool) -> RunConfig:
+    """On real-valued targets, a model that has a regressor means that."""
+    target = REGRESSORS.get(config.model["_target_"]) if is_regression else None
+    if not target:
+        return config
+    swap = {"_target_": target}
+    return replace(config, model=config.model | swap, model_file=config.model_file | swap)
+
+
+def check_task(estimator: Any, config: RunConfig, dataset: str, is_regression: bool) -> None:
+    # By name, since aeon's classes do not all answer scikit-learn's question.
+    bases = " ".join(base.__name__ for base in type(estimator).__mro__)
+    is_tagged = hasattr(estimator, "__sklearn_tags__") and not comes_from(estimator, "aeon")
+    kind = (get_tags(estimator).estimator_type if is_tagged else None) or bases.lower()
+    if is_regression and "classifier" in kind and "regressor" not in kind:
+        raise UserError(
+            f"{dataset} has real-valued targets, and {config.model_name} only classifies; use "
+            "mcnn, mcnn_plus or a regressor, or data.task=classification"
+        )
+    if not is_regression and "regressor" in kind and "classifier" not in kind:
+        raise UserError(
+            f"{dataset} has classes, and {config.model_name} is a regressor; if its labels are "
+            "numbers to predict, set data.task=regression"
+        )
 
 
 def build_estimator(config: RunConfig) -> Any:

@@ -2,16 +2,17 @@
 
 import re
 from itertools import product
-from os.path import exists
+from os import pathsep
+from os.path import exists, expanduser
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from mcnn.data.catalogue import all_datasets, development_datasets, paper_datasets
+from mcnn.data.catalogue import GROUPS
 from mcnn.errors import UserError
 
-PATH_KEYS = {"dataset", "out", "data.dir", "data.label_column", "tracking.store"}
-DATASET_GROUPS = {"paper": paper_datasets, "development": development_datasets, "all": all_datasets}
+TEXT_KEYS = {"dataset", "out", "data.dir", "tracking.store"}
+TEXT_KEYS |= {f"data.{role}_column" for role in ("label", "id", "time", "group")}
 
 
 def literal(text: str) -> str:
@@ -38,7 +39,10 @@ def combinations(overrides: dict[str, list[str]]) -> list[list[str]]:
 
 def _expand(argument: str, key: str, value: str) -> list[str]:
     # Hydra's grammar rejects or reinterprets brackets, accents and numbers, all common in paths.
-    if key in PATH_KEYS and value not in ("", "null") and not value.startswith(("'", '"', "${")):
+    if key in TEXT_KEYS and value not in ("", "null") and not value.startswith(("'", '"', "${")):
+        if key == "data.dir" and not exists(expanduser(value)):  # several folders
+            folders = value.removeprefix("[").removesuffix("]").split(",")
+            value = pathsep.join(folder.strip(" '\"") for folder in folders)
         values = dataset_names(value) if key == "dataset" else [value]
         return [f"{key}={literal(text)}" for text in values]
 
@@ -53,9 +57,9 @@ def _expand(argument: str, key: str, value: str) -> list[str]:
 
 def dataset_names(value: str) -> list[str]:
     """The datasets in a comma-separated list, with groups spelled out."""
-    if value not in DATASET_GROUPS and exists(value):
+    if value not in GROUPS and exists(value):
         return [value]
     names: list[str] = []
     for name in filter(None, map(str.strip, value.split(","))):
-        names += DATASET_GROUPS[name]() if name in DATASET_GROUPS else [name]
+        names += GROUPS[name]() if name in GROUPS else [name]
     return names

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from mcnn.data.groups import group_codes
 from mcnn.data.mistakes import column_names, has_channels_last, in_training_order, is_column
 from mcnn.data.preprocessing import Panel, as_panel, moments, standardise
 from mcnn.data.scaling import describe_scaling, learn_scaling, scale
@@ -27,6 +28,7 @@ class TrainingSet(NamedTuple):
     panel: Panel
     targets: np.ndarray
     weights: np.ndarray | None  # None if all are equal
+    groups: np.ndarray | None
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -80,11 +82,13 @@ class SeriesEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         return tags
 
-    def _fit_input(self, X: Any, y: Any, sample_weight: Any = None) -> TrainingSet:
-        data = self._unscaled_training_set(X, y, sample_weight)
+    def _fit_input(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> TrainingSet:
+        data = self._unscaled_training_set(X, y, sample_weight, groups)
         return data._replace(panel=self._scale(data.panel))
 
-    def _unscaled_training_set(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+    def _unscaled_training_set(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> TrainingSet:
         """Start afresh: draw the seed, check the input, and learn the scaling."""
         for learned in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, learned)
@@ -101,7 +105,9 @@ class SeriesEstimator(BaseEstimator):
         if len(y) != len(panel.values):
             raise UserError(f"X has {len(panel.values)} series but y has {len(y)} values")
         weights = case_weights(y, sample_weight, getattr(self, "class_weight", None))
+        groups = None if groups is None else group_codes(groups, len(y))
         if not (kept := weights > 0).all():
+            groups = None if groups is None else groups[kept]
             lengths, y, weights = panel.lengths[kept], y[kept], weights[kept]
             panel = Panel(panel.values[kept, :, : lengths.max()], lengths)
         if is_classifier(self):
@@ -116,7 +122,8 @@ class SeriesEstimator(BaseEstimator):
         else:
             # One shift and scale a channel keeps levels comparable and suits the learning rate.
             self.channel_mean_, self.channel_scale_ = moments(panel, axis=(0, 2))
-        return TrainingSet(panel, targets, weights / weights.mean() if np.ptp(weights) else None)
+        uneven = weights / weights.mean() if np.ptp(weights) else None
+        return TrainingSet(panel, targets, uneven, groups)
 
     def _predict_input(self, X: Any) -> Panel:
         return self._scale(self._unscaled_input(X))

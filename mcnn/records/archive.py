@@ -7,7 +7,8 @@ from pathlib import Path
 from mcnn.data.spreadsheets import as_csv
 from mcnn.errors import UserError
 from mcnn.files import write_files
-from mcnn.records.format import CV_RESULTS, PREDICTIONS, RESULT, folder_name
+from mcnn.records.format import ARCHIVED_LABELS, CV_RESULTS, PREDICTIONS, RESULT, folder_name
+from mcnn.records.metrics import metrics_of
 from mcnn.records.reading import read_records
 from mcnn.records.writing import result_json
 
@@ -25,9 +26,10 @@ def archive_records(runs: Path, out: Path) -> int:
         if (source / CV_RESULTS).exists():
             files[CV_RESULTS] = (source / CV_RESULTS).read_bytes()
         if (source / PREDICTIONS).exists():
-            files["labels.csv.gz"] = _compressed_labels(source / PREDICTIONS)
+            files[ARCHIVED_LABELS] = _compressed_labels(source / PREDICTIONS)
         config = {k: v for k, v in record.content["config"].items() if k not in MACHINE_KEYS}
         result = record.content | {"config": config | {"dataset": record.dataset}}
+        result["metrics"] = metrics_of(record)
         result.pop("model_not_saved", None)  # An error's text may hold paths.
         files[RESULT] = result_json(result)
         target.mkdir(parents=True, exist_ok=True)

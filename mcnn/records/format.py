@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 RESULT = "result.json"
 PREDICTIONS = "predictions.csv"
 CV_RESULTS = "cv_results.csv"
 CURVES = "curves.json"
 MODEL = "model.safetensors"
+MISTAKES = "mistakes.npz"
+ARCHIVED_LABELS = "labels.csv.gz"
+REPORT = "report"  # a folder
 SEARCH_CACHE = "search_cache.json"
 
 
@@ -37,6 +40,11 @@ class Record:
     data_fingerprint: str
     changes: dict[str, Any] | None
     archive_copy: bool | None
+
+    @property
+    def is_regression(self) -> bool:
+        """Then `test_error` is the RMSE."""
+        return self.content["task"] == "regression"
 
 
 def folder_name(result: dict[str, Any]) -> Path:

@@ -50,6 +50,9 @@ def migrate(result: dict[str, Any]) -> dict[str, Any]:
     if result["format_version"] == 1:
         added = {"changes": _changes(result), "archive_copy": _archive_copy(result)}
         result = result | added | {"format_version": 2}
+    if result["format_version"] == 2:
+        # `metrics_of` works out the metrics when they are needed, since that reads another file.
+        result = result | {"task": "classification", "cv": None, "format_version": 3}
     return result
 
 

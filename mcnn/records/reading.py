@@ -57,14 +57,17 @@ def read_record(path: Path) -> Record:
     for name, types in _FIELD_TYPES.items():
         if type(content.get(name)) not in types:
             raise _corrupt(path, f"{name} is missing or not a {types[-1].__name__}")
-    if not 0 <= content["test_error"] <= 1:
-        raise _corrupt(path, f"test_error is {content['test_error']}, not between 0 and 1")
+    highest = math.inf if content.get("task") == "regression" else 1
+    if not 0 <= content["test_error"] <= highest:
+        raise _corrupt(path, f"test_error is {content['test_error']}, not between 0 and {highest}")
     for name in ("fit_seconds", "predict_seconds"):
         if not 0 <= content[name] < math.inf:
             raise _corrupt(path, f"{name} is {content[name]}")
     content = migrate(content)
     if not isinstance(content.get("changes"), dict | None):
         raise _corrupt(path, "changes is not a dict")
+    if content.get("task") not in ("classification", "regression"):
+        raise _corrupt(path, "it has no task")
     fields = {name: content[name] for name in _FIELD_TYPES}
     fields |= {name: content.get(name) for name in ("changes", "archive_copy")}
     return Record(path, content, **fields)

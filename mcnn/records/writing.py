@@ -6,8 +6,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mcnn.data.spreadsheets import as_csv
 from mcnn.files import write_files
 from mcnn.records.format import (
@@ -24,9 +22,11 @@ from mcnn.records.values import plain
 logger = logging.getLogger(__name__)
 
 
-def write_record(folder: Path, result: dict[str, Any], estimator: Any, predictions: str) -> None:
+def write_record(
+    folder: Path, result: dict[str, Any], estimator: Any, files: dict[str, bytes]
+) -> None:
     """An earlier record in `folder` stays whole until every new file is on the disk."""
-    files = {PREDICTIONS: predictions.encode(), **_training_files(estimator)}
+    files = files | _training_files(estimator)
     result = {"format_version": FORMAT_VERSION, **result}
     result["predictions_checksum"] = checksum(files[PREDICTIONS])
     if hasattr(estimator, "save"):
@@ -46,15 +46,6 @@ def write_record(folder: Path, result: dict[str, Any], estimator: Any, predictio
 
 def result_json(result: dict[str, Any]) -> bytes:
     return f"{json.dumps(result, indent=1)}\n".encode()
-
-
-def predictions_csv(
-    labels: dict[str, np.ndarray], classes: np.ndarray, probabilities: np.ndarray
-) -> str:
-    """A row a series: the given columns of labels, then `p_<class>` for each class."""
-    header = [*labels, *(f"p_{label}" for label in classes)]
-    columns = [column.tolist() for column in labels.values()] + probabilities.T.round(8).tolist()
-    return as_csv([header, *zip(*columns, strict=True)])
 
 
 def _training_files(estimator: Any) -> dict[str, bytes]:

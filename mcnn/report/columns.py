@@ -1,18 +1,19 @@
 """Pooling run records into the report's columns: one for each model and its settings."""
 
 import json
-import re
 from collections import ChainMap, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mcnn.baselines.published import modern_errors, paper_errors
-from mcnn.data.catalogue import all_datasets
+from mcnn.data.catalogue import find_entry
 from mcnn.records.format import Record
+from mcnn.records.metrics import ERROR, Metric, value_of
 from mcnn.records.values import describe_changes, list_changes
+from mcnn.report.names import plain_name, published_names
 
 MCNN, CNN, MCNN_PLUS, PAPER_MCNN = "MCNN", "CNN", "MCNN+", "MCNN (paper)"
 _OUR_NAMES = {"mcnn": MCNN, "cnn": CNN, "mcnn_plus": MCNN_PLUS}
@@ -37,6 +38,8 @@ class Column:
     changes: str
     rerun_of: str | None
     mixed_versions: str  # the libraries whose versions differ among its runs
+    metric: Metric  # what the runs' "error" holds
+    records: list[Record]
 
     @cached_property
     def default_split(self) -> pd.DataFrame:
@@ -54,20 +57,22 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def pool_records(records: list[Record]) -> list[Column]:
+def pool_records(records: list[Record], metric: Metric = ERROR) -> list[Column]:
     """The columns that `records` fill: the main ones first, and of those our models first."""
+    values = {record.path: value_of(record, metric) for record in records}
+    records = [record for record in records if values[record.path] is not None]
     labels = _dataset_labels(records)
     by_model: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         by_model[record.model][json.dumps(record.settings, sort_keys=True)].append(record)
 
-    published = {_plain(name): name for name in [*paper_errors(), *modern_errors()]}
-    published["saxvsm"] = "SV"
     columns: list[Column] = []
     for model in [*(m for m in _OUR_NAMES if m in by_model), *sorted(by_model.keys() - _OUR_NAMES)]:
-        rerun_of = None if model in _OUR_NAMES else published.get(_plain(model))
+        rerun_of = None if model in _OUR_NAMES else published_names().get(plain_name(model))
         model_name = f"{rerun_of} (here)" if rerun_of else _OUR_NAMES.get(model, model)
-        variants = [(pooled, _run_table(pooled, labels)) for pooled in by_model[model].values()]
+        variants = [
+            (pooled, _run_table(pooled, labels, values)) for pooled in by_model[model].values()
+        ]
         variants.sort(key=lambda variant: _precedence(*variant), reverse=True)
         firsts = [pooled[0] for pooled, _ in variants]
         for position, (pooled, runs) in enumerate(variants):
@@ -77,13 +82,20 @@ def pool_records(records: list[Record]) -> list[Column]:
                 name += "'"
             settings, mixed = pooled[0].settings, _mixed_versions(pooled)
             columns.append(
-                Column(name, model, settings, runs, not position, changes, rerun_of, mixed)
+                Column(
+                    name,
+                    model,
+                    settings,
+                    runs,
+                    not position,
+                    changes,
+                    rerun_of,
+                    mixed,
+                    metric,
+                    pooled,
+                )
             )
     return sorted(columns, key=lambda column: not column.main)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[-_ ]", "", name.casefold())
 
 
 def _precedence(records: list[Record], runs: pd.DataFrame) -> tuple[Any, ...]:
@@ -124,13 +136,15 @@ def _mixed_versions(records: list[Record]) -> str:
     return "; ".join(f"{library} {' and '.join(sorted(found[library]))}" for library in mixed)
 
 
-def _run_table(records: list[Record], labels: dict[tuple[str, str], str]) -> pd.DataFrame:
+def _run_table(
+    records: list[Record], labels: dict[tuple[str, str], str], values: dict[Path, float | None]
+) -> pd.DataFrame:
     runs = pd.DataFrame(
         {
             "dataset": labels[record.dataset, record.data_fingerprint],
             "resample": record.resample,
             "seed": record.seed,
-            "error": record.test_error,
+            "error": values[record.path],
             "seconds": record.fit_seconds + record.predict_seconds,
             "device": str(record.content.get("device", "unknown")),
         }
@@ -159,11 +173,11 @@ def _dataset_labels(records: list[Record]) -> dict[tuple[str, str], str]:
         for verdict, rivals in ((False, (False,)), (None, (None, True))):
             if sum(verdicts[key] in rivals for key in keys) > 1:
                 clashing |= {(name, verdict) for name, _ in keys}
-    labels, archive = {}, set(all_datasets())
+    labels = {}
     for (name, fingerprint), verdict in verdicts.items():
         labels[name, fingerprint] = name
         if (name, verdict) in clashing:
             labels[name, fingerprint] += f" (data {fingerprint[:8]})"
-        elif verdict is False and name in archive:
+        elif verdict is False and (entry := find_entry(name)) and entry.name == name:
             labels[name, fingerprint] += " (own data)"
     return labels

@@ -15,9 +15,9 @@ def difference_from_reference(runs: Path, reference: Path) -> str:
     """A few lines for each model that both folders have on the same default splits."""
     if not find_records(reference):
         return f"There are no reference results in {reference} to compare with."
-    references = pool_records(read_records(reference))
+    references = pool_records([r for r in read_records(reference) if not r.is_regression])
     lines = []
-    for column in pool_records(read_records(runs)):
+    for column in pool_records([r for r in read_records(runs) if not r.is_regression]):
         # The reference's main column comes first, and stands in where none has equal settings.
         peers = [peer for peer in references if peer.model == column.model]
         equal = [peer for peer in peers if peer.settings == column.settings]

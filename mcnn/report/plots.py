@@ -1,15 +1,21 @@
 """One method against another, accumulated ranks, and error against time."""
 
 import itertools
+from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.transforms import Bbox
 
 from mcnn.report.comparison import Comparison
 from mcnn.report.drawing import ACCENT, PALETTE, Picture, render, shorten
-from mcnn.report.wording import count, describe_test, format_p
+from mcnn.report.wording import capitalised, count, describe_test
+from mcnn.report.wording import figure as written
 
+_MOST_NAMED = 7
 # The paper's groups. It leaves out SC, a nearest-neighbour method, which goes with its kind here.
 _PAPER_GROUPS = {
     "Distance based": ["ED", "DTW", "DTWCV", "FS", "SC", "BOSS", "BOSSVS"],
@@ -19,41 +25,81 @@ _PAPER_GROUPS = {
 
 
 def pair_plot(name: str, label: str, comparison: Comparison, method: str, rival: str) -> Picture:
-    """A point per dataset, above the diagonal where `method` has less error than `rival`."""
-    pair = comparison.pair(method, rival)
-    test = comparison.test(method, rival)
+    """A point per dataset. Those furthest from the diagonal are named."""
+    pair, metric = comparison.pair(method, rival), comparison.metric
+    test, write = comparison.test(method, rival), written(metric)
     lead = (comparison.units[rival] - comparison.units[method])[pair.index]
     short_method, short_rival = shorten(method, 24), shorten(rival, 24)
+    shown = pair.clip(lower=1e-12) if metric.has_unit else pair
+    low, high = shown.min(axis=None), shown.max(axis=None)
+    margin = max(high - low, 0.01) * 0.06
+    limits = (low / 2, high * 2) if metric.has_unit else (low - margin, high + margin)
 
     def draw() -> Figure:
-        figure = Figure(figsize=(4, 4.1), layout="compressed")
+        figure = Figure(figsize=(4.2, 4.5), layout="compressed")
         axes = figure.add_subplot()
-        axes.locator_params(nbins=6)
-        top = max(pair.max(axis=None), 0.01) * 1.08
-        axes.plot([0, top], [0, top], color="0.6", linewidth=0.8)
+        axes.plot(limits, limits, color="0.6", linewidth=0.8)
         outcomes = [
             (lead > 0, f"{short_method} better: {test.better}", ACCENT, "o"),
             (lead == 0, f"tied: {test.tie}", "0.4", "s"),
-            (lead < 0, f"{short_rival} better: {test.worse}", PALETTE[0], "^"),
+            (lead < 0, f"worse: {test.worse}", PALETTE[0], "^"),
         ]
-        points = [
-            axes.scatter(
-                pair[method][chosen], pair[rival][chosen], 18, colour, marker=marker, clip_on=False
+        for chosen, _, colour, marker in outcomes:
+            dots: Any = axes.scatter(
+                shown[method][chosen], shown[rival][chosen], 18, colour, marker=marker
             )
-            for chosen, _, colour, marker in outcomes
-        ]
-        axes.legend(points, [outcome[1] for outcome in outcomes], loc="lower right")
+            dots.names = [
+                f"{d}: {write(a)} against {write(b)}" for d, a, b in pair[chosen].itertuples()
+            ]
+        figure.legend(
+            axes.collections,
+            [o[1] for o in outcomes],
+            loc="outside upper center",
+            ncols=3,
+            handletextpad=0,
+            columnspacing=0.8,
+        )
         axes.set(
-            xlim=(0, top),
-            ylim=(0, top),
-            xlabel=f"Error of {short_method}",
-            ylabel=f"Error of {short_rival}",
-            title=f"Binomial p = {format_p(test.p_binomial)}, {count(len(pair), 'dataset')}",
+            xscale="log" if metric.has_unit else "linear",
+            yscale="log" if metric.has_unit else "linear",
+            xlim=limits,
+            ylim=limits,
+            xlabel=f"{capitalised(metric.label)} of {short_method}",
+            ylabel=f"{capitalised(metric.label)} of {short_rival}",
             aspect="equal",
         )
+        for axis in (axes.xaxis, axes.yaxis):
+            _label_plainly(axis)
+        _name_points(axes, shown.loc[lead.abs().sort_values(ascending=False, kind="stable").index])
         return figure
 
-    return render(name, f"{label}{method} against {rival}: {describe_test(test)}.", draw)
+    caption = (
+        f"{label}{method} against {rival} on {count(len(pair), 'dataset')}: "
+        f"{describe_test(test)}, with no correction."
+    )
+    return render(name, caption, draw)
+
+
+def _name_points(axes: Axes, points: pd.DataFrame) -> None:
+    """The first few whose names have room."""
+    taken: list[Bbox] = []
+    to_axes = axes.transScale + axes.transLimits
+    for dataset, *point in points.head(3 * _MOST_NAMED).itertuples():
+        text, (x, y) = shorten(dataset, 20), to_axes.transform(point)
+        width = 0.0165 * len(text)  # of the axes, about
+        # Away from the diagonal, where the points are, unless the edge is in the way.
+        left = x - 0.02 - width if (y > x and x > width + 0.02) or x + width > 0.98 else x + 0.02
+        box = Bbox.from_bounds(left, y - 0.018, width, 0.036)
+        if len(taken) < _MOST_NAMED and not box.count_overlaps(taken):
+            taken.append(box)
+            edge, side = (x - 0.02, "right") if left < x else (left, "left")
+            axes.text(edge, y, text, transform=axes.transAxes, size="x-small", ha=side, va="center")
+
+
+def _label_plainly(axis: Axis) -> None:
+    """The default labels on a log axis are mathtext, which is switched off."""
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def accumulated_ranks_plot(name: str, label: str, comparison: Comparison) -> Picture:
@@ -83,14 +129,14 @@ def accumulated_ranks_plot(name: str, label: str, comparison: Comparison) -> Pic
         panels[0].set(ylabel="Accumulated rank", ylim=0)
         return figure
 
-    caption = f"{label}Ranks added up over the datasets; lower is better."
+    caption = f"{label}Ranks added up over {count(len(sums), 'dataset')}; lower is better."
     if comparison.ranks.isna().any(axis=None):
         caption += " A method with no figure for a dataset takes its own mean rank there."
     return render(name, caption, draw)
 
 
-def cost_plot(name: str, costs: pd.DataFrame, n_datasets: int) -> Picture:
-    """`costs` has a row per method, with its `seconds` and `mean_error` on the same datasets."""
+def cost_plot(name: str, costs: pd.DataFrame, label: str, scope: str) -> Picture:
+    """`costs` has a row per method: its mean, called `label`, and its `seconds`."""
 
     def draw() -> Figure:
         figure = Figure(figsize=(5.6, 3.4), layout="constrained")
@@ -101,23 +147,21 @@ def cost_plot(name: str, costs: pd.DataFrame, n_datasets: int) -> Picture:
         points = [
             axes.scatter(seconds[method], error, 40, colour, marker=marker)
             for (method, error), (colour, marker) in zip(
-                costs["mean_error"].items(), looks, strict=False
+                costs.iloc[:, 0].items(), looks, strict=False
             )
         ]
         figure.legend(points, [shorten(m, 24) for m in costs.index], loc="outside right upper")
         axes.set_xlim(seconds.min() / 3, seconds.max() * 3)
-        # The default labels on a log axis are mathtext, which is switched off.
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        _label_plainly(axes.xaxis)
         if seconds.max() < 30 * seconds.min():
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        axes.set(xlabel="Seconds to search, fit and predict", ylabel="Mean error")
+        axes.set(xlabel="Seconds to search, fit and predict", ylabel=capitalised(label))
         axes.grid(color="0.92")
         axes.set_axisbelow(True)
         return figure
 
     caption = (
-        f"Mean error against total time on {count(n_datasets, 'dataset')}, for one seed. Times are "
-        "as each run recorded them, on its own device."
+        f"{capitalised(label)} against total time for one seed, on the default split of {scope}. "
+        "Times are as each run recorded them, on its own device."
     )
     return render(name, caption, draw)

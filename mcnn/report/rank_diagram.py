@@ -11,7 +11,7 @@ from matplotlib.textpath import TextToPath
 from mcnn.report import statistics
 from mcnn.report.comparison import Comparison
 from mcnn.report.drawing import ACCENT, FONT_SIZE, Picture, render, shorten
-from mcnn.report.wording import count, format_p
+from mcnn.report.wording import count, fixed, format_p
 
 # The diagram is laid out in inches, downwards from the axis of ranks.
 _AXIS_WIDTH = 4.2
@@ -31,18 +31,27 @@ def nemenyi_diagram(name: str, label: str, comparison: Comparison, alpha: float)
     title = f"Friedman p {friedman}, Nemenyi CD = {difference:.2f}, α = {alpha:g}"
     caption = (
         f"{label}Mean ranks. A bar joins methods that Friedman's test, followed by Nemenyi's, does "
-        f"not tell apart at α = {alpha:g}. The critical difference is {difference:.2f}."
+        f"not tell apart at α = {alpha:g}. The critical difference is {difference:.2f}. "
+        "This is the "
+        "2016 paper's test, and not the verdict."
     )
     return render(name, caption, lambda: _draw(comparison, differs, title, difference))
 
 
 def wilcoxon_diagram(name: str, label: str, comparison: Comparison, alpha: float) -> Picture:
     units = comparison.units[comparison.standings.index].to_numpy()
-    differs = statistics.wilcoxon_holm_matrix(units) < alpha
-    title = f"Wilcoxon with Holm, α = {alpha:g}"
+    differs, methods = statistics.wilcoxon_holm_matrix(units) < alpha, comparison.standings.index
+    # The control's pairs follow the verdict, so that the diagram cannot contradict it.
+    own = methods.get_loc(comparison.control)
+    verdicts = [m != comparison.control and comparison.verdict(m, alpha) != 0 for m in methods]
+    differs[own] = differs[:, own] = verdicts
+    title = f"Wilcoxon's test, α = {alpha:g}"
     caption = (
-        f"{label}Mean ranks. A bar joins neighbours of which no two differ at α = {alpha:g} by "
-        "Wilcoxon's test, with Holm's adjustment over all pairs."
+        f"{label}Mean ranks. A bar joins neighbours of which no two differ by Wilcoxon's "
+        "test. Pairs "
+        f"with {comparison.control} follow the verdict, which is corrected for "
+        f"{count(len(methods) - 1, 'rival')}. Other pairs are corrected for all "
+        f"{count(math.comb(len(methods), 2), 'pair')}. Both corrections are Holm's."
     )
     return render(name, caption, lambda: _draw(comparison, differs, title, None))
 
@@ -54,7 +63,7 @@ def _draw(
     n_methods = len(mean_ranks)
     inches_per_rank = _AXIS_WIDTH / (n_methods - 1)
     positions = (mean_ranks.to_numpy() - 1) * inches_per_rank
-    labels = [f"{shorten(method)}  {rank:.2f}" for method, rank in mean_ranks.items()]
+    labels = [f"{shorten(method)}  {fixed(2)(rank)}" for method, rank in mean_ranks.items()]
     bars = [(positions[a], positions[b]) for a, b in statistics.indistinct_groups(differs)]
     levels = _stack(bars)
     first_label = 0.25 + _BAR_HEIGHT * (max(levels, default=0) + 1)
@@ -108,4 +117,6 @@ def _stack(bars: list[tuple[float, float]]) -> list[int]:
 
 def _width(label: str) -> float:
     font = FontProperties(size=FONT_SIZE)
-    return TextToPath().get_text_width_height_descent(label, font, ismath=False)[0] / 72
+    # M is about as wide as the characters that other fonts supply.
+    measured = "".join(c if ord(c) < 0x530 else "M\N{HAIR SPACE}" for c in label)
+    return TextToPath().get_text_width_height_descent(measured, font, ismath=False)[0] / 72

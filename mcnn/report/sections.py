@@ -1,15 +1,18 @@
 """The parts of a report, each with its findings in words, its tables and its figures."""
 
-from dataclasses import asdict
+import re
+from dataclasses import asdict, replace
 
 import pandas as pd
 
 from mcnn.report import plots, tables
-from mcnn.report.columns import CNN, MCNN, MCNN_PLUS, PAPER_MCNN, Column
+from mcnn.report.columns import CNN, MCNN, PAPER_MCNN, Column
 from mcnn.report.comparison import Comparison
+from mcnn.report.matrix import comparison_matrix
+from mcnn.report.names import meaning
 from mcnn.report.page import Section
 from mcnn.report.rank_diagram import nemenyi_diagram, wilcoxon_diagram
-from mcnn.report.wording import count, describe_test
+from mcnn.report.wording import alphabetical, count, describe_test, figure, fixed
 
 # The first training recipe was chosen with these datasets' test errors in view.
 PILOT_DATASETS = (
@@ -25,68 +28,95 @@ PILOT_DATASETS = (
 _STRONGEST_PUBLISHED = ("HC2", "MultiRocketHydra")
 
 
-def main_section(title: str, comparison: Comparison, alpha: float) -> Section:
+def main_section(title: str, comparison: Comparison, alpha: float, were_chosen: bool) -> Section:
     """The paper's Tables 1 and 2 and its Figures 4 to 6, for any comparison."""
-    control = comparison.control
-    section = _ranking("table1", title, comparison)
+    control, section = comparison.control, _ranking("table1", title, comparison)
     section.tables = [
-        tables.errors_table("table1", "Table 1. Test error", comparison),
+        tables.errors_table("table1", f"Table 1. Test {comparison.metric.label}", comparison),
         tables.ranks_table("ranks", comparison),
-        tables.tests_table("table2", f"Table 2. Each method against {control}", comparison),
+        tables.tests_table("table2", f"Table 2. {control} against each method", comparison),
     ]
     if not comparison.rivals:
         return section
-
     rival = CNN if control != CNN and len(comparison.pair(control, CNN)) else comparison.rivals[0]
     _add_duel(section, comparison, control, rival)
-    section.pictures = [
-        nemenyi_diagram("figure5_nemenyi", "Figure 5. ", comparison, alpha),
-        wilcoxon_diagram("figure5_wilcoxon", "Figure 5, by pairwise tests. ", comparison, alpha),
-        plots.accumulated_ranks_plot("figure6", "Figure 6. ", comparison),
-    ]
-    if len(comparison.pair(control, rival)):
-        section.pictures.insert(
-            0, plots.pair_plot("figure4", "Figure 4. ", comparison, control, rival)
-        )
-    return section
-
-
-def side_section(key: str, title: str, comparison: Comparison, alpha: float) -> Section:
-    """A further ranking, whose files all start with `key`."""
-    section = _ranking(key, title, comparison)
-    section.tables = [tables.errors_table(f"{key}_errors", "Test error", comparison)]
-    if comparison.rivals:
-        against = f"Each method against {comparison.control}"
-        section.tables += [
-            tables.ranks_table(f"{key}_ranks", comparison),
-            tables.tests_table(f"{key}_tests", against, comparison),
-        ]
+    if len(comparison.counted) > 1:
         section.pictures = [
-            nemenyi_diagram(f"{key}_nemenyi", "", comparison, alpha),
-            wilcoxon_diagram(f"{key}_wilcoxon", "", comparison, alpha),
+            wilcoxon_diagram(
+                "figure5_wilcoxon", "Figure 5, by pairwise tests. ", comparison, alpha
+            ),
+            nemenyi_diagram("figure5_nemenyi", "Figure 5. ", comparison, alpha),
+            plots.accumulated_ranks_plot("figure6", "Figure 6. ", comparison),
         ]
+        if len(comparison.pair(control, rival)):
+            section.pictures.append(
+                plots.pair_plot("figure4", "Figure 4. ", comparison, control, rival)
+            )
+    _add_pairwise(section, "", comparison, comparison.rivals * were_chosen, alpha)
     return section
 
 
-def modern_section(comparison: Comparison, alpha: float) -> Section:
-    section = side_section("modern", "Against today's classifiers", comparison, alpha)
-    has_plus = comparison.control == MCNN and len(comparison.pair(MCNN_PLUS, MCNN))
-    for rival in _STRONGEST_PUBLISHED:
-        _add_duel(section, comparison, MCNN_PLUS if has_plus else comparison.control, rival)
+def side_section(
+    key: str, title: str, comparison: Comparison, alpha: float, were_chosen: bool
+) -> Section:
+    """A further ranking, whose files all start with `key`."""
+    section, control = _ranking(key, title, comparison), comparison.control
+    section.tables = [
+        tables.errors_table(f"{key}_errors", f"Test {comparison.metric.label}", comparison)
+    ]
+    if not comparison.rivals:
+        return section
+    section.tables += [
+        tables.ranks_table(f"{key}_ranks", comparison),
+        tables.tests_table(f"{key}_tests", "The tests", comparison),
+    ]
+    if len(comparison.counted) > 1:
+        section.pictures = [
+            wilcoxon_diagram(f"{key}_wilcoxon", "", comparison, alpha),
+            nemenyi_diagram(f"{key}_nemenyi", "", comparison, alpha),
+        ]
+    strongest = [
+        rival for rival in _STRONGEST_PUBLISHED if key == "modern" and rival in comparison.rivals
+    ]
+    rivals = comparison.rivals if were_chosen else strongest or comparison.rivals[:1]
+    for rival in rivals:
+        _add_duel(section, comparison, control, rival)
+    _add_pairwise(section, f"{key}_", comparison, rivals, alpha)
     return section
+
+
+def _add_pairwise(
+    section: Section, prefix: str, comparison: Comparison, rivals: list[str], alpha: float
+) -> None:
+    """The verdicts, the matrix, and a scatter against each of `rivals`."""
+    section.tables.insert(0, tables.differences_table(f"{prefix}differences", comparison, alpha))
+    if len(comparison.counted) < 2:
+        return
+    names: list[str] = []
+    for rival in rivals:
+        name = f"{prefix}vs_{re.sub(r'[^A-Za-z0-9+-]', '_', rival)[:40]}"
+        names.append(f"{name}_{len(names)}" if name.lower() in map(str.lower, names) else name)
+        section.pictures.append(
+            plots.pair_plot(names[-1], "", comparison, comparison.control, rival)
+        )
+    table, picture = comparison_matrix(f"{prefix}matrix", comparison, alpha)
+    section.tables.append(table)
+    section.pictures.append(picture)
 
 
 def paper_section(comparison: Comparison) -> Section:
     """Our MCNN against the published one, also without the datasets that shaped the recipe."""
     section = Section("paper", "Against the paper's MCNN", tables=[tables.paper_table(comparison)])
-    section.pictures = [plots.pair_plot("mcnn_vs_paper", "", comparison, MCNN, PAPER_MCNN)]
+    if len(comparison.counted) > 1:
+        section.pictures = [plots.pair_plot("mcnn_vs_paper", "", comparison, MCNN, PAPER_MCNN)]
     _add_duel(section, comparison, MCNN, PAPER_MCNN)
     pair = comparison.pair(MCNN, PAPER_MCNN)
     unseen = pair.drop(list(PILOT_DATASETS), errors="ignore")
     if 0 < len(unseen) < len(pair):
         ours, published = unseen.mean()
         section.findings.append(
-            f"Without the pilot datasets, MCNN's mean error on the other {len(unseen)} is "
+            f"Without the pilot datasets, MCNN's {comparison.mean_label} on the other "
+            f"{len(unseen)} is "
             f"{ours:.4f}, and the paper's {published:.4f}. The first training recipe was chosen "
             f"with the test errors of these in view: {', '.join(PILOT_DATASETS)}."
         )
@@ -106,44 +136,53 @@ def runs_section(columns: list[Column], comparison: Comparison) -> Section:
         for column in columns
         if column.mixed_versions
     ]
-    costs = pd.DataFrame.from_dict(
+    shared = comparison.counted
+    timed = [c for c in columns if c.covers(shared) and c.default_split["seconds"].any()]
+    errors = pd.DataFrame({column.name: column.default_split["error"] for column in timed}, shared)
+    costs = pd.DataFrame(
         {
-            column.name: {
-                "mean_error": column.default_split.loc[comparison.counted, "error"].mean(),
-                "seconds": column.default_split.loc[comparison.counted, "seconds"].sum(),
-            }
-            for column in columns
-            if column.covers(comparison.counted)
-        },
-        orient="index",
-    )
+            comparison.mean_key: replace(comparison, errors=errors).means(shared),
+            "seconds": {c.name: c.default_split.loc[shared, "seconds"].sum() for c in timed},
+        }
+    ).reindex(errors.columns)
     section.numbers = costs.to_dict("index")
     if len(costs) > 1:
-        section.pictures = [plots.cost_plot("error_vs_time", costs, len(comparison.counted))]
+        n_run = len({dataset for column in columns for dataset in column.runs["dataset"]})
+        scope = (
+            f"{len(shared)} of the {count(n_run, 'dataset')} run"
+            + ", those above Table 1's means" * (n_run > len(shared))
+        )
+        if absent := [column.name for column in columns if column not in timed]:
+            scope += f". Not shown, for want of some of them: {', '.join(absent)}"
+        section.pictures = [plots.cost_plot("error_vs_time", costs, comparison.mean_label, scope)]
     return section
 
 
 def _ranking(key: str, title: str, comparison: Comparison) -> Section:
     control, standings = comparison.control, comparison.standings
     finding = (
-        f"{control} has a mean error of {comparison.mean_errors[control]:.4f} on "
+        f"{control} has a {comparison.mean_label} of "
+        f"{figure(comparison.metric)(comparison.mean_errors[control])} on "
         f"{count(standings.at[control, 'n_datasets'], 'dataset')}"
     )
     if comparison.rivals:
         place = int(standings["mean_rank"].rank(method="min")[control])
         finding += (
-            f", and a mean rank of {standings.at[control, 'mean_rank']:.2f}: place {place} of "
+            f", and a mean rank of {fixed(2)(standings.at[control, 'mean_rank'])}: "
+            f"place {place} of "
             f"{len(standings)}"
         )
     numbers = {
         "control": control,
         "n_datasets": len(comparison.counted),
         "n_ranked": len(standings),
-        "mean_error": comparison.mean_errors.dropna().to_dict(),
+        comparison.mean_key: comparison.mean_errors.dropna().to_dict(),
         "mean_rank": standings["mean_rank"].to_dict(),
         "n_best": standings["n_best"].to_dict(),
     }
-    return Section(key, title, [f"{finding}."], numbers=numbers)
+    names = [name for name in comparison.errors if comparison.origins]  # A user's are their own.
+    glossary = {name: text for name in alphabetical(names) if (text := meaning(name))}
+    return Section(key, title, [f"{finding}."], numbers=numbers, glossary=glossary)
 
 
 def _add_duel(section: Section, comparison: Comparison, method: str, rival: str) -> None:
@@ -151,9 +190,9 @@ def _add_duel(section: Section, comparison: Comparison, method: str, rival: str)
     if pair.empty:
         return
     test = comparison.test(method, rival)
-    mean_error, rival_error = pair.mean()
+    ours, theirs = map(figure(comparison.metric), comparison.means(pair.index)[[method, rival]])
     section.findings.append(
-        f"{method} against {rival}: mean error {mean_error:.4f} against {rival_error:.4f}; "
-        f"{describe_test(test)}."
+        f"{method} against {rival}: {comparison.mean_label} {ours} against {theirs}; "
+        f"{describe_test(test)}, with no correction."
     )
     section.numbers.setdefault("tests", {})[f"{method} vs {rival}"] = asdict(test)

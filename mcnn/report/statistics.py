@@ -9,6 +9,7 @@ from scipy import stats
 
 # Up to this many non-zero differences the normal approximation is rough, and counting is cheap.
 EXACT_WILCOXON_LIMIT = 25
+N_BOOTSTRAPS = 4000
 
 
 @dataclass(frozen=True)
@@ -118,3 +119,18 @@ def indistinct_groups(differs: NDArray[np.bool_]) -> list[tuple[int, int]]:
         if last > first and (not groups or last > groups[-1][1]):
             groups.append((first, last))
     return groups
+
+
+def leaning(differences: NDArray[np.float64]) -> int:
+    """The side that the signed-rank test favours: 1, -1 or 0."""
+    differences = differences[np.abs(differences) > 0]
+    return int(np.sign(stats.rankdata(np.abs(differences)) @ np.sign(differences)))
+
+
+def bootstrap_mean(values: NDArray[np.float64], alpha: float) -> NDArray[np.float64]:
+    """The ends of a percentile interval at the level 1 - `alpha`. NaN for a single value."""
+    if len(values) < 2:
+        return np.full(2, np.nan)
+    # This generator's stream never changes between NumPy's versions.
+    draws = np.random.RandomState(0).randint(len(values), size=(N_BOOTSTRAPS, len(values)))
+    return np.quantile(values[draws].mean(axis=1), [alpha / 2, 1 - alpha / 2])

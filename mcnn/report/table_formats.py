@@ -21,8 +21,11 @@ _LATEX_ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "–": "--",
+        "²": "$^2$",
+        "α": r"$\alpha$",
     }
 )
+_BEYOND_PDFLATEX = r"[^ -~À-ÏÑ-Ýß-ïñ-ýÿ]"
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,11 @@ class Table:
     head: list[Row]
     blocks: list[list[Row]]
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_shown(self) -> bool:
+        """If not, it is only a CSV file."""
+        return len(self.head[0]) > 1 and bool(self.blocks[0])
 
 
 def to_csv(table: Table) -> str:
@@ -74,7 +82,9 @@ def to_latex(table: Table) -> str:
     """A bare `tabular` in booktabs style, for the author to caption and scale."""
 
     def cell_text(cell: Cell) -> str:
-        text = one_line(cell.text).translate(_LATEX_ESCAPES)
+        text = re.sub(
+            _BEYOND_PDFLATEX, _with_fallback, one_line(cell.text).translate(_LATEX_ESCAPES)
+        )
         return f"\\textbf{{{text}}}" if cell.bold else text
 
     def lines(block: list[Row]) -> str:
@@ -87,3 +97,8 @@ def to_latex(table: Table) -> str:
         f"\\begin{{tabular}}{{l{'r' * (len(table.head[0]) - 1)}}}\n"
         f"\\toprule\n{body}\\bottomrule\n\\end{{tabular}}\n"
     )
+
+
+def _with_fallback(character: re.Match[str]) -> str:
+    """Itself for the engines that know Unicode, and its code for pdfLaTeX, which would stop."""
+    return f"\\ifdefined\\Umathchar {character[0]}\\else{{[}}U+{ord(character[0]):04X}{{]}}\\fi{{}}"

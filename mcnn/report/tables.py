@@ -8,11 +8,10 @@ import pandas as pd
 
 from mcnn.report.columns import MCNN, PAPER_MCNN, Column
 from mcnn.report.comparison import MEASURED, Comparison
-from mcnn.report.statistics import EXACT_WILCOXON_LIMIT, to_units
+from mcnn.report.statistics import EXACT_WILCOXON_LIMIT, N_BOOTSTRAPS
 from mcnn.report.table_formats import Cell, Row, Table
-from mcnn.report.wording import count, format_p
+from mcnn.report.wording import NO_VALUE, capitalised, count, figure, fixed, format_p
 
-NO_VALUE = "–"
 _MOST_PLACES_SHOWN = 4
 
 # For each column of values: its heading, and how one value is written.
@@ -20,14 +19,16 @@ Layout = dict[str, tuple[str, Callable[[Any], str]]]
 
 
 def errors_table(name: str, title: str, comparison: Comparison) -> Table:
-    """Error per dataset with the best in bold, over the number of bests and the means."""
-    methods = list(comparison.errors.columns)
+    """The metric per dataset with the best in bold, over the number of bests and the means."""
+    methods = _most_telling_first(comparison)
     head = [_row("Dataset", methods)]
     if comparison.origins:
         head.append(_row("", (comparison.origins[method] for method in methods)))
 
-    rows = _error_rows(comparison)
-    means = [_row("mean error", map(fixed(4), comparison.mean_errors))]
+    rows = _error_rows(comparison, methods)
+    means = [
+        _row(comparison.mean_label, map(figure(comparison.metric), comparison.mean_errors[methods]))
+    ]
     if comparison.rivals:
         standings = comparison.standings.reindex(methods)
         means.insert(0, _row("#best", map(fixed(0), standings["n_best"])))
@@ -38,22 +39,28 @@ def errors_table(name: str, title: str, comparison: Comparison) -> Table:
     return Table(name, title, values, head, blocks, _errors_notes(comparison))
 
 
-def _error_rows(comparison: Comparison) -> dict[str, Row]:
-    errors = comparison.errors
-    places = min(comparison.decimals, _MOST_PLACES_SHOWN)
-    # Rounded as they are for ranking, so that two cells that tie also look alike.
-    shown = to_units(errors, places) / 10**places
-    spread = comparison.spread.reindex_like(errors).to_numpy(dtype=float)
-    best = comparison.is_best.reindex(errors.index, columns=errors.columns, fill_value=False)
-    bold = best.to_numpy(dtype=bool) & bool(comparison.rivals)
+def _most_telling_first(comparison: Comparison) -> list[str]:
+    """The control, what else was run here, and then the others by rank."""
+    own = [m for m in comparison.errors if m == PAPER_MCNN or comparison.origins.get(m) == MEASURED]
+    return list(dict.fromkeys([comparison.control, *own, *comparison.rivals, *comparison.errors]))
+
+
+def _error_rows(comparison: Comparison, methods: list[str]) -> dict[str, Row]:
+    errors, units = comparison.errors[methods], comparison.all_units[methods]
+    write = figure(comparison.metric, min(comparison.decimals, _MOST_PLACES_SHOWN))
+    values, spread = errors.to_numpy(), comparison.spread.reindex_like(errors).to_numpy(dtype=float)
+    best = (
+        units.eq(units.min(axis=1), axis=0).to_numpy()
+        & (units.count(axis=1) > 1).to_numpy()[:, None]
+    )
     gaps = ["not run" if comparison.origins.get(m) == MEASURED else NO_VALUE for m in errors]
 
     def cell(row: int, column: int) -> Cell:
-        if math.isnan(shown[row, column]):
+        if math.isnan(values[row, column]):
             return Cell(gaps[column])
-        parts = (shown[row, column], spread[row, column])
-        text = " ± ".join(f"{part:.{places}f}" for part in parts if not math.isnan(part))
-        return Cell(text, bool(bold[row, column]))
+        parts = (values[row, column], spread[row, column])
+        text = " ± ".join(write(part) for part in parts if not math.isnan(part))
+        return Cell(text, bool(best[row, column]))
 
     return {
         dataset: [Cell(dataset), *(cell(row, column) for column in range(errors.shape[1]))]
@@ -66,8 +73,8 @@ def _errors_notes(comparison: Comparison) -> list[str]:
     notes = list(comparison.notes)
     if comparison.rivals:
         notes.append(
-            f"Bold is the best of the {len(comparison.ranked)} ranked methods. Errors that agree "
-            f"to {count(comparison.decimals, 'decimal place')} are tied."
+            f"Bold is the best in its row, and #best counts among the {len(comparison.ranked)} "
+            f"ranked methods. Values that agree to {count(comparison.decimals, 'place')} are tied."
         )
     if unranked := [method for method in errors if method not in comparison.ranked]:
         notes.append(f"Shown, but not ranked: {', '.join(unranked)}.")
@@ -94,7 +101,7 @@ def ranks_table(name: str, comparison: Comparison) -> Table:
     layout: Layout = {
         "mean_rank": ("Mean rank", fixed(2)),
         "n_best": ("#best", str),
-        "mean_error": ("Mean error", fixed(4)),
+        comparison.mean_key: (capitalised(comparison.mean_label), figure(comparison.metric)),
         "n_datasets": ("Datasets", str),
     }
     if comparison.origins:
@@ -104,35 +111,70 @@ def ranks_table(name: str, comparison: Comparison) -> Table:
 
 
 def tests_table(name: str, title: str, comparison: Comparison) -> Table:
+    control, family = comparison.control, count(len(comparison.rivals), "rival")
     layout: Layout = {
-        "better": ("Better", str),
-        "tie": ("Tie", str),
-        "worse": ("Worse", str),
-        "p_binomial": ("p binomial", format_p),
-        "p_binomial_holm": ("with Holm", format_p),
-        "p_wilcoxon": ("p Wilcoxon", format_p),
-        "p_wilcoxon_holm": ("with Holm", format_p),
+        "worse": (f"{control} better", str),
+        "tie": ("Tied", str),
+        "better": (f"{control} worse", str),
+        "p_binomial": ("Sign test p", format_p),
+        "p_binomial_holm": (f"corrected for {family}", format_p),
+        "p_wilcoxon": ("Wilcoxon p", format_p),
+        "p_wilcoxon_holm": (f"corrected for {family}", format_p),
     }
     note = (
-        f"Better counts the datasets on which the row's method has less error than "
-        f"{comparison.control}. Both tests are two-sided and drop ties. Wilcoxon's is exact up to "
-        f"{EXACT_WILCOXON_LIMIT} differences, and a normal approximation above that. Holm's "
-        "adjustment is over the rows of this table."
+        "Both tests are two-sided. The sign (binomial) test drops ties, as the MCNN paper does; "
+        "Demšar (2006) shares them out. Wilcoxon's drops them too. It is exact up to "
+        f"{EXACT_WILCOXON_LIMIT} "
+        "differences, and a normal approximation above that. The correction is Holm's, "
+        "over the rows "
+        "of this table. The CSV file's `better` counts the row's wins, as the paper's Table 2 does."
     )
     return plain_table(name, title, comparison.tests.rename_axis("method"), layout, [note])
+
+
+def differences_table(name: str, comparison: Comparison, alpha: float) -> Table:
+    control, words = comparison.control, {1: "better", 0: "no clear difference", -1: "worse"}
+    values = pd.DataFrame(
+        [
+            (
+                words[comparison.verdict(rival, alpha)],
+                comparison.difference(control, rival),
+                *comparison.interval(control, rival, alpha),
+            )
+            for rival in comparison.rivals
+        ],
+        pd.Index(comparison.rivals, name="method"),
+        ["verdict", "difference", "low", "high"],
+    ).round(10)
+    is_ratio = comparison.metric.has_unit
+    layout: Layout = {
+        "verdict": (f"{control} is", str),
+        "difference": ("Ratio" if is_ratio else "Difference", fixed(4)),
+        "low": ("from", fixed(4)),
+        "high": ("to", fixed(4)),
+    }
+    note = (
+        f"The verdict is Wilcoxon's test at α = {alpha:g}, corrected for "
+        f"{count(len(values), 'rival')}. "
+        f"The figure is {control}'s {comparison.mean_label} {'over' if is_ratio else 'less'} "
+        "the row's. Its "
+        f"{100 - 100 * alpha:g}% interval is from {N_BOOTSTRAPS:,} bootstrap samples of the "
+        "datasets, with no correction."
+    )
+    return plain_table(name, f"{control} against each rival", values, layout, [note])
 
 
 def paper_table(comparison: Comparison) -> Table:
     """Our MCNN beside the published one."""
     values = comparison.pair(MCNN, PAPER_MCNN).rename_axis("dataset")
-    rounded = comparison.units.loc[values.index] / 10**comparison.decimals
+    rounded = comparison.units.loc[values.index].abs() / 10**comparison.decimals
     values["difference"] = rounded[MCNN] - rounded[PAPER_MCNN]
     layout: Layout = {
         MCNN: ("MCNN (measured)", fixed(comparison.decimals)),
         PAPER_MCNN: ("MCNN (published)", fixed(comparison.decimals)),
         "difference": ("Difference", lambda value: f"{value:+.3f}" if value else "0"),
     }
-    note = "A negative difference means less error than the paper reports."
+    note = f"The difference is the {comparison.metric.label} here less the paper's."
     return plain_table("mcnn_vs_paper", "MCNN here and in the paper", values, layout, [note])
 
 
@@ -162,8 +204,7 @@ def spread_table(columns: list[Column]) -> Table:
     runs = pd.concat(column.runs.assign(method=column.name) for column in columns)
     values = runs.groupby(["method", "dataset", "resample"], sort=False).agg(
         n_seeds=("error", "size"),
-        mean_error=("error", "mean"),
-        std_error=("error", "std"),
+        **{f"{how}_{columns[0].metric.name}": ("error", how) for how in ("mean", "std")},
         mean_seconds=("seconds", "mean"),
     )
     return plain_table("seeds", "Errors over seeds", values.reset_index([1, 2]), {})
@@ -191,12 +232,3 @@ def plain_table(
 
 def _row(label: str, texts: Iterable[str]) -> Row:
     return [Cell(label), *map(Cell, texts)]
-
-
-def fixed(places: int) -> Callable[[float], str]:
-    def write(value: float) -> str:
-        return (
-            NO_VALUE if math.isnan(value) else f"{to_units(value, places) / 10**places:.{places}f}"
-        )
-
-    return write

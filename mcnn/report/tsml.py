@@ -1,17 +1,19 @@
 """Run records in the result format that tsml-eval reads."""
 
-import csv
 import hashlib
 import json
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from mcnn.errors import UserError
 from mcnn.files import write_text
-from mcnn.records.format import PREDICTIONS, Record
+from mcnn.records.format import Record
+from mcnn.records.metrics import chances_of
+from mcnn.records.predictions import read_predictions
 from mcnn.records.reading import read_records
 
 _UNKNOWN = -1
@@ -67,46 +69,36 @@ def _plain(name: str) -> str:
 
 
 def _as_tsml(record: Record, estimator: str, dataset: str) -> str:
-    true, predicted, probabilities = _read_predictions(record)
-    accuracy = np.mean(true == predicted).item()
-    times = [round(1000 * record.fit_seconds), round(1000 * record.predict_seconds)]
-    lines: list[list[object]] = [
+    found = read_predictions(record)
+    times = [
+        round(1000 * record.fit_seconds),
+        round(1000 * record.predict_seconds),
+        _UNKNOWN,
+        _UNKNOWN,
+    ]
+    rows: list[list[object]]
+    if record.is_regression:
+        figures = [np.square(found.true - found.predicted).mean().item(), *times]
+        rows = np.c_[found.true, found.predicted].tolist()
+    else:
+        # Numbered as tsml-eval does, in order as lower-case text.
+        names = {*found.classes, *found.true.tolist(), *found.predicted.tolist()}
+        classes = sorted(names, key=lambda label: (label.lower(), label))
+        if (chances := chances_of(found, np.array(classes))) is None:
+            raise UserError(f"{record.path.parent} cannot be exported: it has no probabilities")
+        number = {label: index for index, label in enumerate(classes)}
+        figures = [np.mean(found.true == found.predicted).item(), *times, len(classes)]
+        cells = zip(
+            found.true,
+            found.predicted,
+            (chances / chances.sum(axis=1, keepdims=True)).tolist(),
+            strict=True,
+        )
+        rows = [[number[true], number[predicted], "", *row] for true, predicted, row in cells]
+    lines: list[Sequence[object]] = [
         [dataset, estimator, "TEST", record.resample, "MILLISECONDS", f"mcnn seed {record.seed}"],
         [_settings(record)],
-        [accuracy, *times, _UNKNOWN, _UNKNOWN, probabilities.shape[1], "N/A", _UNKNOWN, _UNKNOWN],
+        [*figures, "N/A", _UNKNOWN, _UNKNOWN],
+        *rows,
     ]
-    for label, prediction, row in zip(true, predicted, probabilities.tolist(), strict=True):
-        lines.append([label, prediction, "", *row])
     return "".join(",".join(map(str, line)) + "\n" for line in lines)
-
-
-def _read_predictions(record: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """True and predicted classes as 0..k-1, and probabilities that sum to 1."""
-    path = record.path.with_name(PREDICTIONS)
-    try:
-        with path.open(encoding="utf-8", newline="") as file:
-            header, *rows = csv.reader(file)
-        if header[:2] != ["true", "predicted"] or len(rows) != record.n_test:
-            raise ValueError(
-                f"expected true, predicted and probabilities for {record.n_test} series"
-            )
-        known = [name.removeprefix("p_") for name in header[2:]]
-        given = np.array([row[2:] for row in rows], dtype=float).reshape(len(rows), len(known))
-        if not (given.sum(axis=1) > 0).all():
-            raise ValueError("a series has no probabilities")
-    except (OSError, ValueError, csv.Error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise UserError(f"{path} cannot be exported: {cause}") from None
-
-    # A label that a spreadsheet would run as a formula is recorded behind an apostrophe.
-    labels = [
-        [cell if cell in known else cell.removeprefix("'") for cell in row[:2]] for row in rows
-    ]
-    # Numbered as tsml-eval does, in order as lower-case text. A class that the model never saw
-    # gets probability 0.
-    classes = sorted(set(known).union(*labels), key=lambda label: (label.lower(), label))
-    number = {label: index for index, label in enumerate(classes)}
-    probabilities = np.zeros((len(rows), len(classes)))
-    probabilities[:, [number[label] for label in known]] = given / given.sum(axis=1, keepdims=True)
-    true, predicted = np.array([[number[label] for label in pair] for pair in labels]).T
-    return true, predicted, probabilities

@@ -9,8 +9,9 @@ from numpy.testing import assert_array_equal
 
 from mcnn.data import limits
 from mcnn.data.catalogue import resolve_entry
-from mcnn.data.datasets import Dataset, dataset_name, fingerprint, load_dataset
-from mcnn.data.resampling import stratified_resample
+from mcnn.data.datasets import Dataset, dataset_name, load_dataset
+from mcnn.data.resampling import resampled_rows
+from mcnn.data.trials import fingerprint
 from mcnn.errors import UserError
 
 ROWS = "1,0.5,0.25\n2,1.5,0.75\n1,2.5,0.5\n2,3.5,0.25\n"
@@ -58,7 +59,7 @@ def test_a_name_wins_over_a_folder_in_the_working_directory(folder, monkeypatch)
         ("no/such/place", {}, "no such folder or zip"),
         ("Cofee", {}, "did you mean Coffee"),
         ("Coffee", {"resample": -1}, "resample must be"),
-        (__file__, {}, "not a folder or an intact zip"),
+        (__file__, {}, "one file has no test split"),
     ],
 )
 def test_mistakes(name, options, message):
@@ -124,7 +125,8 @@ def test_fingerprint_follows_content_not_format(folder):
 
 def test_resample_deals_the_series_as_tsml_eval_does():
     X, y = np.arange(10.0)[:, None], np.array([1, 2, 10, 1, 2, 10, 10, 10, 2, 1])
-    resampled = stratified_resample(Dataset(X[:6], y[:6], X[6:], y[6:]), 3)
+    train, test = resampled_rows(y, 6, 3, None)
+    resampled = Dataset(X[train], y[train], X[test], y[test])
     # From tsml-eval 0.6.0's stratified_resample_data_indices, on these labels as text.
     assert resampled.X_train.ravel().tolist() == [3, 0, 7, 6, 8, 4]
     assert resampled.X_test.ravel().tolist() == [9, 2, 5, 1]

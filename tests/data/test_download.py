@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from mcnn.data import datasets, fetching, limits, transfer
+from mcnn.data.trials import fingerprint
 from mcnn.errors import UserError
 
 BUNDLED = datasets._BUNDLED
@@ -83,8 +84,8 @@ def server(monkeypatch, tmp_path):
 
 
 def loads_coffee():
-    expected = datasets.fingerprint(datasets.load_dataset(BUNDLED / "Coffee.zip"))
-    return datasets.fingerprint(datasets.load_dataset("Coffee")) == expected
+    expected = fingerprint(datasets.load_dataset(BUNDLED / "Coffee.zip"))
+    return fingerprint(datasets.load_dataset("Coffee")) == expected
 
 
 def test_downloads_once_from_zenodo_with_progress(server, capsys):

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 from mcnn import load_dataset, read_series
 from mcnn.data import limits, tables
-from mcnn.data.datasets import load_described
+from mcnn.data.datasets import is_archive_copy
 from mcnn.data.readers import read_path
 from mcnn.data.reading import Wanted
 from mcnn.errors import UserError
@@ -95,15 +95,20 @@ def test_the_awkward_wide_files(shared):
 
 @pytest.mark.parametrize("n_channels", [1, 3, 20])
 @pytest.mark.parametrize("form", ["named", "bare", "shuffled", "stream"])
-def test_a_long_table_is_refused(write, form, n_channels):
+def test_a_long_table_is_never_read_across(write, form, n_channels):
     values = np.hstack([made(8, 30, seed=seed)[0].reshape(-1, 1) for seed in range(n_channels)])
     rows = np.arange(240)
     table = pd.DataFrame(values).add_prefix("ch").assign(what=rows // 30 % 2)
     if form != "stream":
         table = pd.concat([pd.DataFrame({"rec": rows // 30, "n": rows % 30}), table], axis=1)
     table = table.sample(frac=1, random_state=0) if form == "shuffled" else table
-    with pytest.raises(UserError, match=r"long table|could be the label"):
-        read_series(write(table.to_csv(header=form != "bare", index=False)))
+    path = write(table.to_csv(header=form != "bare", index=False))
+    if form in ("bare", "stream"):
+        with pytest.raises(UserError, match=r"long table|could be the label|data\.window"):
+            read_series(path)
+    else:
+        series = values.reshape(8, 30, -1).swapaxes(1, 2).squeeze()
+        assert_array_equal(read_series(path)[0], series)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5, 40])
@@ -151,13 +156,13 @@ def test_a_subject_beside_unnumbered_names_is_no_point_of_the_series(write):
 def test_two_columns_that_could_be_labels_need_the_setting(write, subjects, classes):
     X, codes = made()
     y = np.array(classes)[codes]
-    table = label_first(X, np.repeat(subjects, 10), "subject").assign(outcome=y)
+    table = label_first(X, np.repeat(subjects, 10), "site").assign(outcome=y)
     for options, setting in ((NAMED, "Outcome"), (BARE, "last")):
         path = write(table.to_csv(**options))
         with pytest.raises(UserError, match=r"could be the label; set data\.label_column"):
             read_series(path)
         assert_array_equal(read_series(path, label_column=setting)[1], y)
-    with pytest.raises(UserError, match="no columns are called 'nope' among subject"):
+    with pytest.raises(UserError, match="no columns are called 'nope' among site"):
         read_series(write(table.to_csv(**NAMED)), label_column="nope")
 
 
@@ -170,8 +175,12 @@ def test_the_test_split_is_read_as_the_training_split_was(write):
     table = worded(label_first(X, y))
     write(table.to_csv(**NAMED), "mine/Mine_TRAIN.csv")
     write(table.iloc[:, [0, 2, 1, *range(3, 13)]].to_csv(**NAMED), "mine/Mine_TEST.csv")
-    with pytest.raises(UserError, match="another order"):
-        load_dataset(folder)
+    assert_array_equal(load_dataset(folder).X_test, X)
+
+
+def test_a_subject_is_the_label_where_nothing_else_can_be(write):
+    X, y = made()
+    assert_array_equal(read_series(write(label_first(X, y, "subject").to_csv(**NAMED)))[1], y)
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx", "csv.gz"])
@@ -241,7 +250,7 @@ def test_a_copy_of_an_archive_dataset_is_told_from_changed_data(tmp_path, change
     X_test += change == "level"
     for split, X, y in (("TRAIN", X_train, y_train), ("TEST", X_test, y_test)):
         np.savetxt(tmp_path / f"GunPoint_{split}.txt", np.column_stack([y, X])[::-1], "%.5g")
-    assert load_described(tmp_path, None, None, 1, None)[2] == (change is None)
+    assert is_archive_copy(tmp_path, tmp_path, load_dataset(tmp_path)) == (change is None)
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_files_as_people_save_them(write, variant):
         (TS + "1,2:1\n1,2", "line 6: no ':label'"),
         (TS + "1,2:1\n1:2", "line 6: 1 values where the first series has 2"),
         (TS + "1,2:1\n1,2:3,4:2", "line 6: 2 channels"),
-        ("@timeStamps true\n" + TS + "(0,1):1", "time stamps"),
+        ("@timeStamps true\n" + TS + "(0,1):1", "one time point"),
         ("@classLabel false\n@data\n1,2", "declares no labels"),
         (ARFF + "@attribute c {1}\n@data\n1,2,1", "line 7: 2 values where the header declares 3"),
         (ARFF + "@data\n{0 1}", "sparse"),
@@ -140,7 +140,7 @@ def test_missing_values_and_unequal_lengths(write):
         (WORDS.replace("up", "Up", 1), "'Up' and 'up' count as two classes"),
         ("label,t3,t2,t1\n" + CLEAN, "count down"),
         (SAME_AS_CLEAN["title"], "line 1: skipped the title"),
-        (SAME_AS_CLEAN["extra columns"], "left out column 'subject', 'notes'"),
+        (SAME_AS_CLEAN["extra columns"], "left out column 'notes'"),
     ],
 )
 def test_doubtful_files_are_read_with_a_warning(write, caplog, content, warning):

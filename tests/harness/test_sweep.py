@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 
 from mcnn.harness.config import read_request
-from mcnn.harness.sweep import arrays, launcher, progress
+from mcnn.harness.sweep import arrays, facts, launcher, progress
 from mcnn.harness.sweep.plan import Job
 from mcnn.harness.sweep.worker import Noticeboard, Worker
 
@@ -176,3 +176,18 @@ def test_time_left_weighs_runs_by_cost(monkeypatch, capsys):
     jobs = [Job((), name, cost) for name, cost in (("a", 4), ("b", 2), ("c", 1))]
     progress.Progress(jobs, n_settled=1).ended(jobs[0], "done", seconds=40)
     assert capsys.readouterr().out == "[2/4] a: done; about 30.0 s left\n"
+
+
+def test_resuming_reads_no_data_unless_it_changed(run, own_data, monkeypatch):
+    sweep = (f"dataset={own_data('mine', 'abab', 'ab')}", "resample=0,1")
+    run(*sweep)
+    with monkeypatch.context() as patched:
+        patched.setattr(facts, "load_data", None)
+        assert "0 runs to do, 2 finished" in run(*sweep).out
+    own_data("mine", "abab", "ba")
+    assert "2 finished" not in run(*sweep).out
+
+
+def test_a_setting_that_follows_the_seed_is_composed_for_each_job(run, results):
+    run("seed=0,1", "model.fault=none${seed}")
+    assert len({result["settings"]["params"]["fault"] for result in results()}) == 2

@@ -1,11 +1,16 @@
+import json
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import requests
 
+from mcnn.harness.config import TrackingConfig
 from mcnn.harness.messages import without_credentials
+from mcnn.harness.tracking.tracker import Tracker
 
 COUNTS = "select (select count(*) from runs), (select count(*) from metrics)"
 
@@ -27,7 +32,8 @@ def test_records_are_logged_afterwards_and_only_once(run, cli, results, query):
     assert {("seed", "0"), ("best.filter_ratio", "0.05")} < set(rows("params", "centroid"))
     [(parent,)] = query("select run_uuid from runs where name like 'centroid%'", store)
     assert rows("tags", "ratio").count(("mlflow.parentRunId", parent)) == 3
-    assert {("cv/mean_error", 0.01), ("rung1/loss", 0.1)} < set(rows("metrics", "ratio 0.05"))
+    assert {("cv/rung1/mean_error", 0.01), ("rung1/loss", 0.1)} < set(rows("metrics", "ratio 0.05"))
+    assert ("chosen", "true") in rows("tags", "ratio 0.05, pool 3, batch 32 (chosen)")
     artifacts = {path.name for path in Path(store).glob("artifacts/*/artifacts/*")}
     assert artifacts == {"record.json", "predictions.csv", "cv_results.csv", "model.safetensors"}
 
@@ -95,3 +101,43 @@ def test_credentials_are_hidden_however_they_are_quoted(monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "postgresql://ada:p%40ss/w@localhost/db?token=abc")
     text = "postgresql://ada:p%40ss/w@localhost/db?token=abc refused password p@ss/w"
     assert without_credentials(text) == "postgresql://***@localhost/db?*** refused password ***"
+
+
+def test_a_real_server_takes_runs_and_ends_with_its_command(run, monkeypatch):
+    run("tracking=mlflow")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command, address = (
+        [sys.executable, "-m", "mcnn", "ui", "--port", str(port)],
+        f"http://127.0.0.1:{port}",
+    )
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert f"{address}/#/experiments/1/runs" in server.stdout.readline()
+            api = f"{address}/api/2.0/mlflow"
+            [tag] = requests.get(f"{api}/experiments/get?experiment_id=1").json()["experiment"][
+                "tags"
+            ]
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+            assert run("tracking=mlflow", "seed=1").err == ""
+            view = {"experiment_ids": ["1"], "filter": json.loads(tag["value"])["searchFilter"]}
+            shown = requests.post(f"{api}/runs/search", json=view).json()["runs"]
+            assert [found["info"]["run_name"][:8] for found in shown] == ["centroid"] * 2
+        finally:
+            server.kill()
+        server.stdout.read()  # returns once every process that shares its output has ended
+    with pytest.raises(requests.ConnectionError):
+        requests.get(address)
+
+
+def test_a_logger_that_is_behind_holds_nothing_up(monkeypatch):
+    asleep = [sys.executable, "-c", "import time; time.sleep(600)"]
+    start = subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda _, **options: start(asleep, **options))
+    n_sent = 0
+    with suppress(KeyboardInterrupt), Tracker(TrackingConfig(True, "store", "mcnn")) as tracker:
+        while n_sent < 5000:  # far more than a pipe holds
+            tracker.log_record(Path("folder"))
+            n_sent += 1
+        raise KeyboardInterrupt
+    assert n_sent == 5000

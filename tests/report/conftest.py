@@ -25,7 +25,7 @@ def add_run(runs):
             "seed": 0,
             "resample": 0,
             "test_error": error,
-            "n_test": entry.n_test if entry else 50,
+            "n_test": (entry and entry.n_test) or 50,
             "fit_seconds": 9.0,
             "predict_seconds": 1.0,
             "settings": {"search": "halving", "params": {}},

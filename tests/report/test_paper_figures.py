@@ -88,7 +88,8 @@ def test_corrections_change_eight_cells_and_the_printed_table_stays():
 def test_published_errors_equal_their_sources(shared):
     assert TABLE_1.read_text() == (shared / "paper/table1_as_printed.csv").read_text()
     modern = pd.read_csv(shared / "published/modern_default_split.csv", index_col=0)
-    np.testing.assert_allclose(pd.DataFrame(published.modern_errors()), modern)
+    np.testing.assert_allclose(pd.DataFrame(published.modern_errors()).loc[modern.index], modern)
+    assert len(published.modern_errors()["HC2"]) == 112
     archive = pd.read_csv(shared / "published/archive.csv", index_col=0)
     with TABLE_1.with_name("paper_corrections.csv").open() as file:
         for cell in csv.DictReader(file):

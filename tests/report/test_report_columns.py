@@ -98,7 +98,8 @@ def test_who_is_ranked_against_the_paper_and_against_todays_classifiers(runs, ad
     assert (paper.origins["ED"], paper.origins["ED (here)"]) == ("published", "measured")
     assert "partial" not in paper.mean_errors.dropna()
     assert modern.ranked[11:] == ["MCNN", "CNN", "MCNN+", "ED (here)", "mine"]
-    assert modern.control == "MCNN+"
+    columns = pool_records(read_records(runs))
+    assert lineups.challenger(columns, columns[0]).name == "MCNN+"
     assert "CNN" in table1(runs, "cnn").ranked
     with pytest.raises(UserError, match="--control nobody is not among"):
         table1(runs, "nobody")

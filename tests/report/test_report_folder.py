@@ -61,7 +61,9 @@ def test_runs_that_equal_the_papers_give_its_figures_on_39_datasets(runs, add_ru
     table1 = pd.read_csv(out / "table1.csv", index_col="dataset")
     assert list(table1)[-4:] == ["MCNN", "MCNN (paper)", "CNN", "MCNN+"]
     assert pd.read_csv(out / "table2.csv").shape == (14, 8)
-    assert "| Coffee | **0.000** |" in (out / "table1.md").read_text(encoding="utf-8")
+    assert "| Coffee | 0.036 | 0.036 | 0.046 | 0.018 | **0.000** |" in (
+        out / "table1.md"
+    ).read_text(encoding="utf-8")
 
     page = (out / "index.html").read_text(encoding="utf-8")
     for text in (page, capsys.readouterr().out):

@@ -8,12 +8,12 @@ from tqdm import tqdm
 from mcnn.data.catalogue import find_entry
 from mcnn.errors import UserError
 from mcnn.harness.config import Request, RunConfig
-from mcnn.harness.messages import describe_error
-from mcnn.harness.models import build_estimator, takes_device
+from mcnn.harness.loading import DatasetFacts
+from mcnn.harness.models import takes_device
 from mcnn.harness.provenance import other_versions
-from mcnn.harness.run import DatasetFacts, Run, load_data
+from mcnn.harness.run import Run
 from mcnn.harness.summary import run_label
-from mcnn.records.reading import NewerFormatError
+from mcnn.harness.sweep.facts import KnownFacts
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,12 @@ def make_plan(request: Request) -> Plan:
 
     Loading here also does all the downloads, on the one machine that is sure to have a network.
     """
-    plan = Plan()
-    loaded: dict[str, DatasetFacts | str] = {}
+    plan, known = Plan(), KnownFacts(Path(request.config(request.jobs[0]).out))
+    alike: dict[str, Run] = {}
     folders, reused = set(), []
     for overrides in tqdm(request.jobs, desc="planning", unit="run", leave=False, disable=None):
         config = request.config(overrides)
-        estimator = build_estimator(config)
-        source = repr((config.dataset, config.resample, config.data))
-        if source not in loaded:
-            loaded[source] = _facts_or_error(config)
-        facts = loaded[source]
-
+        facts = known.of(config)
         name = _name(config, facts)
         if name not in plan.datasets:
             plan.datasets.append(name)
@@ -58,13 +53,16 @@ def make_plan(request: Request) -> Plan:
         if isinstance(facts, str):
             plan.failures.append((label, facts))
             continue
-        run = Run(config, estimator, facts)
+        method = repr((config.model_name, config.model, config.search, facts.is_regression))
+        run = Run(config, facts, alike.get(method))
+        alike.setdefault(method, run)
         if run.folder in folders:  # say, two searches for a model that has none
             continue
         folders.add(run.folder)
         try:
-            record = run.reusable_record()
-        except NewerFormatError as error:
+            if not (record := run.reusable_record()):
+                run.check_task()
+        except UserError as error:
             plan.failures.append((label, str(error)))
             continue
         if record:
@@ -72,8 +70,9 @@ def make_plan(request: Request) -> Plan:
             reused.append(record)
         else:
             plan.pending.append(Job(tuple(overrides), label, relative_cost(facts)))
-            if takes_device(estimator):
+            if takes_device(run.estimator):
                 plan.devices.add(config.device)
+    known.save()
     if versions := other_versions(reused):
         plan.notes.append(f"Some finished runs were made with {versions}; rerun=true trains again")
     # Longest first, so that the sweep does not end with one worker busy and the rest idle.
@@ -84,13 +83,6 @@ def make_plan(request: Request) -> Plan:
 def relative_cost(facts: DatasetFacts) -> float:
     """A rough model: a step costs an overhead plus the length, and larger sets get more steps."""
     return (150 + facts.n_values) * facts.n_train**0.5
-
-
-def _facts_or_error(config: RunConfig) -> DatasetFacts | str:
-    try:
-        return load_data(config)[1]
-    except (UserError, OSError) as error:
-        return describe_error(error)
 
 
 def _name(config: RunConfig, facts: DatasetFacts | str) -> str:

@@ -34,7 +34,7 @@ def run_sweep(request: Request, tracker: Tracker) -> Plan:
         flush=True,
     )
     for folder in plan.finished:
-        tracker.log_record(folder)  # in case the last sweep ended before it had
+        tracker.log_record(folder, unless_listed=True)  # in case the last sweep ended before it had
     if plan.pending:
         # Treated as Ctrl-C, on which joblib stops its workers. Otherwise they would outlive us.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -132,6 +132,7 @@ class Sweep:
         seconds = record.fit_seconds + record.predict_seconds
         self.progress.ended(
             job,
-            f"error {error_beside_paper(record)}, {duration(seconds)}{changes_label(record)}",
+            f"{'RMSE' if record.is_regression else 'error'} {error_beside_paper(record)}, "
+            f"{duration(seconds)}{changes_label(record)}",
             seconds,
         )

@@ -19,9 +19,10 @@ from omegaconf import DictConfig
 
 from mcnn.files import read_json, write_json, write_text
 from mcnn.harness.config import run_config
+from mcnn.harness.loading import load_data
 from mcnn.harness.messages import describe_error
-from mcnn.harness.models import build_estimator, takes_device
-from mcnn.harness.run import Run, load_data
+from mcnn.harness.models import takes_device
+from mcnn.harness.run import Run
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,10 @@ class Worker:
             name = hydra.runtime.choices["model"]
             config = run_config(composed, name, self.model_files[name], self.config_dir)
             config.verbose = False  # the sweep draws the only bar
-            dataset, facts = load_data(config)
-            run = Run(config, build_estimator(config), facts)
+            trial, facts = load_data(config)
+            run = Run(config, facts)
             with self._device(config.device if takes_device(run.estimator) else "cpu") as device:
-                run.complete(dataset, device, self.wait)
+                run.complete(trial, device, self.wait)
             outcome = Outcome(folder=str(run.folder))
         except Timeout:
             self.board.path(job, "started").unlink(missing_ok=True)

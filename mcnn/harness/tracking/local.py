@@ -10,6 +10,7 @@ DATABASE = "mlflow.db"
 # Relative, and used from inside the store's folder, since a URL would mangle "?" and "%" in a path.
 LOCAL_URI = f"sqlite:///{DATABASE}"
 ARTIFACTS = "artifacts"
+VIEW_TAG = "mlflow.sharedViewState.mcnn"
 _LOCATIONS = {"experiments": "artifact_location", "runs": "artifact_uri"}
 
 
@@ -38,6 +39,17 @@ def follow_move(folder: Path) -> None:
                     update = f"update {table} set {column} = :here || {rest}"
                     paths = {"here": here, "old": old}
                     database.execute(f"{update} where instr({column}, :old) = 1", paths)
+
+
+def latest_experiment(folder: Path) -> tuple[int, bool]:
+    """The id of the one with the newest run, and whether it has our view of the runs."""
+    with closing(sqlite3.connect(folder / DATABASE, timeout=30)) as database:
+        newest = (
+            "select experiment_id from runs where lifecycle_stage = 'active' order by end_time desc"
+        )
+        [number] = database.execute(newest).fetchone() or [0]
+        tag = "select 1 from experiment_tags where experiment_id = ? and key = ?"
+        return number, bool(database.execute(tag, (number, VIEW_TAG)).fetchone())
 
 
 def defer_flushes() -> None:

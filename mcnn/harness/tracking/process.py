@@ -9,6 +9,8 @@ from filelock import FileLock
 
 from mcnn.harness.messages import describe_error
 from mcnn.harness.tracking.store import Store
+from mcnn.records.format import RESULT
+from mcnn.records.reading import read_record
 
 MAX_FAILURES_IN_A_ROW = 3  # after which a dead server is not worth a time-out for every record
 MAX_MESSAGE_LENGTH = 300
@@ -21,17 +23,23 @@ def serve(store_folder: Path, experiment: str) -> Exception | None:
     lock = FileLock(store_folder / ".lock")
     with lock:
         store = Store(store_folder, experiment)
-    from mcnn.harness.tracking.runs import RunLogger  # only now: Store turns telemetry off
+    # Only now, since Store turns telemetry off.
+    from mcnn.harness.tracking.runs import RunLogger, record_key
 
     logger = RunLogger(store.client, store.experiment_id)
-    actions = {"record": logger.log_record, "report": logger.log_report}
     failure, failures_in_a_row = None, 0
     for line in sys.stdin:
-        kind, folder = json.loads(line)
+        kind, folder, unless_listed = json.loads(line)
         try:
+            record = read_record(Path(folder, RESULT)) if kind == "record" else None
+            if record and unless_listed and record_key(record) in store.listed:
+                continue
             with lock:
-                actions[kind](Path(folder))
-                store.flush()
+                if record:
+                    logger.log_record(record)
+                else:
+                    logger.log_report(Path(folder))
+                store.flush(record_key(record) if record else None)
             failures_in_a_row = 0
         except Exception as error:
             failure, failures_in_a_row = error, failures_in_a_row + 1

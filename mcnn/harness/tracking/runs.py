@@ -8,6 +8,7 @@ import csv
 import re
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import time
 from typing import Any
 
@@ -15,14 +16,24 @@ from mlflow.entities import Metric, Param, RunInfo, ViewType
 
 from mcnn.files import read_json
 from mcnn.harness.summary import changes_label, run_label
-from mcnn.records.format import CURVES, CV_RESULTS, MODEL, PREDICTIONS, RESULT, checksum
-from mcnn.records.reading import read_record
+from mcnn.harness.tracking import flavor
+from mcnn.records.format import CURVES, CV_RESULTS, MODEL, PREDICTIONS, Record, checksum
+from mcnn.records.metrics import metrics_of
 
 KEY_TAG = "mcnn.key"
 PARENT_TAG = "mlflow.parentRunId"
 CELL_METRICS = ("mean_error", "mean_loss", "score", "n_steps", "n_filters", "seconds")
 CELL_PARAMS = ("filter_ratio", "pool_factor", "batch_size")
 RESULT_METRICS = ("test_error", "fit_seconds", "predict_seconds")
+CELL_NOTE = (
+    "One cell of the search. `score` is the held-out error plus the held-out loss, and the lowest "
+    "on the last rung is chosen. Each rung trains wider networks for longer, on fewer cells, so "
+    "scores compare only within a rung."
+)
+
+
+def record_key(record: Record) -> str:
+    return checksum(f"{record.content['id']} {record.content['finished']}".encode())
 
 
 class RunLogger:
@@ -30,10 +41,8 @@ class RunLogger:
         self.client = client
         self.experiment_id = experiment_id
 
-    def log_record(self, folder: Path) -> None:
-        record = read_record(folder / RESULT)
-        result = record.content
-        key = checksum(f"{result['id']} {result['finished']}".encode())
+    def log_record(self, record: Record) -> None:
+        folder, result, key = record.path.parent, record.content, record_key(record)
         end = round(datetime.fromisoformat(result["finished"]).timestamp() * 1000)
         span = end - round((record.fit_seconds + record.predict_seconds) * 1000), end
         name = run_label(record.model, record.dataset, record.seed, record.resample)
@@ -49,14 +58,22 @@ class RunLogger:
             return
         curves = read_json(folder / CURVES) if (folder / CURVES).exists() else {}
         metrics = [Metric(metric, result[metric], end, 0) for metric in RESULT_METRICS]
+        metrics += _curve([metrics_of(record) | {"step": 0}], "", end)
         metrics += _curve(curves.get("refit", []), "refit/", end)
         self.client.log_batch(run_id, metrics, _params(_record_params(result)))
-        self._log_cells(curves.get("search", []), cells, span, {KEY_TAG: key, PARENT_TAG: run_id})
+        family = {KEY_TAG: key, PARENT_TAG: run_id}
+        self._log_cells(curves.get("search", []), result["best_params"], cells, span[0], family)
         # Under another name, or a report over the folder that holds the store would read it too.
         self.client.log_dict(run_id, result, "record.json")
-        for file in (PREDICTIONS, CV_RESULTS, MODEL):
+        for file in (PREDICTIONS, CV_RESULTS):
             if (folder / file).exists():
                 self.client.log_artifact(run_id, folder / file)
+        if (folder / MODEL).exists():
+            with TemporaryDirectory() as scratch:
+                if flavor.write_model(folder / MODEL, Path(scratch), run_id):
+                    self.client.log_artifacts(run_id, scratch, flavor.FOLDER)
+                else:
+                    self.client.log_artifact(run_id, folder / MODEL)
         self.client.set_terminated(run_id, end_time=end)
 
     def log_report(self, folder: Path) -> None:
@@ -70,7 +87,8 @@ class RunLogger:
             means = {
                 f"{column}/{row['method']}": row[column] or None
                 for row in csv.DictReader(file)
-                for column in ("mean_rank", "mean_error")
+                for column in row
+                if column.startswith("mean_")
             }
         self.client.log_batch(run_id, _curve([means | {"step": 0}], "", now))
         for path in sorted(filter(Path.is_file, folder.iterdir())):
@@ -80,27 +98,31 @@ class RunLogger:
     def _log_cells(
         self,
         search: list[dict[str, Any]],
+        best: dict[str, Any],
         existing: dict[str, RunInfo],
-        span: tuple[int, int],
+        start: int,
         tags: dict[str, str],
     ) -> None:
-        """A child run for each cell, holding all its rungs."""
+        """A child run for each cell, holding all its rungs and lasting as long as they did."""
         cells: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
         for entry in search:
             cells.setdefault(tuple(entry["row"].get(key) for key in CELL_PARAMS), []).append(entry)
         for cell, entries in cells.items():
-            name = "ratio {}, pool {}, batch {}".format(*cell)
-            run_id = self._open(existing.get(name), name, span[0], tags)
+            params = dict(zip(CELL_PARAMS, cell, strict=True))
+            is_chosen = bool(best) and best.items() <= params.items()
+            name = "ratio {}, pool {}, batch {}".format(*cell) + " (chosen)" * is_chosen
+            own = {"mlflow.note.content": CELL_NOTE, "chosen": str(is_chosen).lower()}
+            run_id = self._open(existing.get(name), name, start, tags | own)
+            start += round(1000 * sum(entry["row"].get("seconds", 0) for entry in entries))
             if run_id is None:
                 continue
             metrics = []
             for rung, entry in enumerate(entries):
                 scores = {key: value for key, value in entry["row"].items() if key in CELL_METRICS}
-                metrics += _curve([scores | {"step": rung}], "cv/", span[1])
-                metrics += _curve(entry["curve"], f"rung{rung}/", span[1])
-            params = _params(dict(zip(CELL_PARAMS, cell, strict=True)))
-            self.client.log_batch(run_id, metrics, params)
-            self.client.set_terminated(run_id, end_time=span[1])
+                metrics += _curve([scores | {"step": 0}], f"cv/rung{rung}/", start)
+                metrics += _curve(entry["curve"], f"rung{rung}/", start)
+            self.client.log_batch(run_id, metrics, _params(params))
+            self.client.set_terminated(run_id, end_time=start)
 
     def _find(self, key: str) -> tuple[RunInfo | None, dict[str, RunInfo]]:
         """What earlier attempts made: the run with this key, and its children by name."""

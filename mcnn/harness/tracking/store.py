@@ -1,18 +1,25 @@
 """Where MLflow keeps its runs: the user's server, or a local SQLite store."""
 
+import json
 import os
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
-from mcnn.errors import UserError
 from mcnn.files import flush_to_disk
 from mcnn.harness.tracking import local
 from mcnn.harness.tracking.local import ARTIFACTS, DATABASE, LOCAL_URI
 
 _DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
-LOOPBACK = "127.0.0.1"
+# A shared view of the table of runs. Only cells of a search have no source.
+VIEW = local.VIEW_TAG.rpartition(".")[2]
+_VIEW_STATE = {
+    "searchFilter": "tags.`mlflow.source.name` LIKE 'mcnn %'",
+    "selectedColumns": [
+        "params.`dataset`",
+        "params.`model`",
+        "metrics.`test_error`",
+        "metrics.`fit_seconds`",
+    ],
+}
 ENVIRONMENT_DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     # MLflow's own defaults would retry a dead server for minutes.
@@ -43,15 +50,28 @@ class Store:
                 local.create_database()
             local.follow_move(folder)
         self.client = MlflowClient(uri or LOCAL_URI)
-        if found := self.client.get_experiment_by_name(experiment):
-            self.experiment_id = found.experiment_id
-        else:
+        if not (found := self.client.get_experiment_by_name(experiment)):
             artifacts = _artifact_folder(uri or LOCAL_URI, folder)
-            self.experiment_id = self.client.create_experiment(experiment, artifacts)
+            found = self.client.get_experiment(self.client.create_experiment(experiment, artifacts))
+        self.experiment_id = found.experiment_id
+        if local.VIEW_TAG not in found.tags:
+            self.client.set_experiment_tag(
+                self.experiment_id, local.VIEW_TAG, json.dumps(_VIEW_STATE)
+            )
+        # Asking MLflow about each of thousands of finished runs would take minutes.
+        self._list = folder / f".logged-{found.experiment_id}-{found.creation_time}"
+        self.listed = set(
+            self._list.read_text(encoding="ascii").split() if self._list.exists() else ()
+        )
 
-    def flush(self) -> None:
+    def flush(self, key: str | None) -> None:
+        """See that what was logged is on the disk, and list its `key` as done."""
         if self._is_local:
             flush_to_disk(Path(DATABASE))
+        if key and key not in self.listed:
+            self.listed.add(key)
+            with self._list.open("a", encoding="ascii") as file:
+                file.write(f"{key}\n")
 
 
 def _artifact_folder(uri: str, store: Path) -> str | None:
@@ -62,21 +82,3 @@ def _artifact_folder(uri: str, store: Path) -> str | None:
 
         store = Path(make_url(uri).database or "").resolve().parent
     return (store / ARTIFACTS).as_uri() if scheme in _DATABASES else None
-
-
-def serve_ui(store: Path, port: int) -> int:
-    """Serve the local store on loopback until interrupted."""
-    if not (store / DATABASE).is_file():
-        raise UserError(f"there is no MLflow store in {store}; `mcnn run` or `mcnn log` makes one")
-    try:
-        socket.create_server((LOOPBACK, port)).close()
-    except (OSError, OverflowError) as error:
-        raise UserError(f"cannot use port {port} ({error}); choose another with --port") from error
-    local.follow_move(store)
-    # The runs of the first experiment. The front page is about language models and shows none.
-    address = f"http://{LOOPBACK}:{port}/#/experiments/1/runs?workflowType=machine_learning"
-    print(f"MLflow is starting at {address} (Ctrl-C stops it)", flush=True)
-    options = ["--backend-store-uri", LOCAL_URI, "--host", LOOPBACK, "--port", str(port)]
-    options += ["--workers", "1", "--uvicorn-opts", "--log-level critical"]
-    command = [sys.executable, "-m", "mlflow", "server", *options]
-    return subprocess.call(command, cwd=store, env=ENVIRONMENT_DEFAULTS | dict(os.environ))

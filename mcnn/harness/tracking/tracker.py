@@ -7,7 +7,7 @@ training, and nothing that goes wrong in it can reach the run.
 import json
 import subprocess
 import sys
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -22,6 +22,7 @@ class Tracker:
         self.problem: str | None = None
         self._warn = warn
         self._process = None
+        self._sender = ThreadPoolExecutor(1)  # It waits on a full pipe, so that training does not.
         if config.enabled:
             module = "mcnn.harness.tracking.process"
             self._process = subprocess.Popen(
@@ -33,16 +34,18 @@ class Tracker:
                 bufsize=0,
             )
 
-    def log_record(self, folder: Path) -> None:
-        self._send("record", folder)
+    def log_record(self, folder: Path, unless_listed: bool = False) -> None:
+        """`unless_listed` trusts the store's own list of what it has, and does not ask MLflow."""
+        self._send("record", folder, unless_listed)
 
     def log_report(self, folder: Path) -> None:
-        self._send("report", folder)
+        self._send("report", folder, False)
 
-    def _send(self, kind: str, folder: Path) -> None:
+    def _send(self, kind: str, folder: Path, unless_listed: bool) -> None:
         if self._process and self._process.stdin:
-            with suppress(OSError):  # a child that gave up says why on leaving
-                self._process.stdin.write(f"{json.dumps([kind, str(folder.resolve())])}\n".encode())
+            line = f"{json.dumps([kind, str(folder.absolute()), unless_listed])}\n"
+            # A child that gave up makes this fail, and says why on leaving.
+            self._sender.submit(self._process.stdin.write, line.encode())
 
     def __enter__(self) -> Self:
         return self
@@ -54,6 +57,11 @@ class Tracker:
             return
         if error:
             self._process.kill()  # safe: logging resumes where it stopped
+        try:
+            self._sender.shutdown(cancel_futures=bool(error))
+        except KeyboardInterrupt:
+            self._process.kill()
+            raise
         output, _ = self._process.communicate()
         if error or not self._process.returncode:
             return

@@ -57,14 +57,17 @@ class MCNNClassifierCV(MCNNClassifier):
         y: Any,
         sample_weight: Any = None,
         search_cache: MutableMapping[str, Result] | None = None,
+        *,
+        groups: Any = None,
     ) -> Self:
         """Search, then refit.
 
         `search_cache` gets each finished cell and spares those that it already holds, so that an
-        interrupted search goes on. Use one for each pairing of data and parameters.
+        interrupted search goes on. Use one for each pairing of data and parameters. Series
+        that share a value of `groups` are held out together.
         """
         cells = self._cells()
-        data = self._fit_input(X, y, sample_weight)
+        data = self._fit_input(X, y, sample_weight, groups)
         finished = {} if search_cache is None else search_cache
         best, results = self._search(cells, data, finished)
         self.best_params_ = best._asdict()
@@ -109,8 +112,8 @@ class MCNNClassifierCV(MCNNClassifier):
         data: TrainingSet,
         finished: MutableMapping[str, Result],
     ) -> tuple[Cell, list[Result]]:
-        panel, targets, weights = data
-        folds = stratified_folds(targets, self.n_folds, self.seed_, weights)
+        panel, targets, weights, groups = data
+        folds = stratified_folds(targets, self.n_folds, self.seed_, weights, groups)
         rungs = SCHEDULES[self.search] if folds and len(cells) > 1 else ()
 
         def cross_validate(cells: Sequence[Cell], index: int) -> Iterator[Result]:

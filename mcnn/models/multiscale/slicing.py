@@ -65,10 +65,13 @@ class SlicingEstimator(SeriesEstimator):
     _network_class: ClassVar[Any] = MultiScaleNetwork
     _width_setting: ClassVar[str] = "n_filters"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series.
+
+        Series that share a value of `groups` are held out together.
+        """
         self._check_settings()
-        data = self._fit_input(X, y, sample_weight)
+        data = self._fit_input(X, y, sample_weight, groups)
         self.sharpness_ = self._calibrate(self, data)
         self._fit_network(self, data)
         return self
@@ -154,7 +157,9 @@ class SlicingEstimator(SeriesEstimator):
 
     def _calibrate(self, settings: "SlicingEstimator", data: TrainingSet) -> float:
         """How far to trust the network's outputs, from a small cross-validation of `settings`."""
-        folds = stratified_folds(data.targets, _N_CALIBRATION_FOLDS, self.seed_, data.weights)
+        folds = stratified_folds(
+            data.targets, _N_CALIBRATION_FOLDS, self.seed_, data.weights, data.groups
+        )
         if not (self.calibrate and folds):
             return 1.0
         small = settings._for_rung(SCHEDULES["halving"][-1], len(data.targets))
@@ -165,7 +170,7 @@ class SlicingEstimator(SeriesEstimator):
     def _fit_network(self, settings: "SlicingEstimator", data: TrainingSet) -> None:
         """Train the network that `settings` describe, and keep it."""
         held_out_share = self.validation_fraction if self.early_stopping else None
-        member = sole_member(data.targets, held_out_share, self.seed_, data.weights)
+        member = sole_member(data.targets, held_out_share, self.seed_, data.weights, data.groups)
         trainer = settings._trainer(data.panel, data.targets, self._objective(), [member])
         n_steps = trainer.recipe.n_steps
         [(network, history)] = train([trainer], n_steps, "Train", self.verbose, self.cuda_graphs)

@@ -61,11 +61,14 @@ class NetworkClassifier(ClassifierMixin, SeriesEstimator):
     patience: int = 4
     class_weight: Any = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series.
+
+        Series that share a value of `groups` are held out together.
+        """
         self._check_settings()
         device = resolve_device(self.device)
-        data = self._fit_input(X, y, sample_weight)
+        data = self._fit_input(X, y, sample_weight, groups)
         # The median ignores a few odd series.
         self.slice_length_ = max(1, round(self.slice_ratio * float(np.median(data.panel.lengths))))
         n_steps = self._n_steps(len(data.targets))
@@ -138,7 +141,7 @@ class NetworkClassifier(ClassifierMixin, SeriesEstimator):
     def _trainers(
         self, training: TrainingSet, n_steps: int, device: torch.device
     ) -> Iterator[Trainer]:
-        panel, codes, weights = training
+        panel, codes, weights, groups = training
         data = SlicedSeries(panel, self.slice_length_, device)
         held_out_share = self.validation_fraction if self.early_stopping else None
         for seed in np.random.SeedSequence(self.seed_).generate_state(self.n_networks).tolist():
@@ -157,7 +160,11 @@ class NetworkClassifier(ClassifierMixin, SeriesEstimator):
                 max_gradient_norm=_MAX_GRADIENT_NORM,
             )
             yield Trainer(
-                network, data, codes, [sole_member(codes, held_out_share, seed, weights)], recipe
+                network,
+                data,
+                codes,
+                [sole_member(codes, held_out_share, seed, weights, groups)],
+                recipe,
             )
 
     def _build(self) -> torch.nn.Module:

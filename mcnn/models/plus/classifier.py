@@ -8,6 +8,7 @@ import torch
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
+from mcnn.data.groups import n_groups_with
 from mcnn.data.preprocessing import Panel
 from mcnn.models.checks import check_real, check_whole
 from mcnn.models.fitting import check_steps, train
@@ -47,20 +48,24 @@ class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
     max_steps: int | None = None
     class_weight: Any = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series.
+
+        Series that share a value of `groups` are held out together.
+        """
         self._check_settings()
         device = resolve_device(self.device)
-        panel, codes, weights = self._fit_input(X, y, sample_weight)
+        panel, codes, weights, groups = self._fit_input(X, y, sample_weight, groups)
         counts, one_hot = np.bincount(codes), np.eye(len(self.classes_))[codes]
         # Ridge heads fit their cases almost exactly, and so all but ignore a class's weight. By
         # Bayes' rule it is a factor on the calibrated probability.
         of_class = np.bincount(codes, weights) / counts
         within_class = np.ones(len(codes)) if weights is None else weights / of_class[codes]
-        cases = Cases(one_hot, within_class, np.zeros(len(codes), int))
+        cases = Cases(one_hot, within_class, self._folds(codes, groups))
         bank_rng, network_rng = np.random.default_rng(self.seed_).spawn(2)
-        # Leaving out the only case of a class says nothing about a head.
-        readings, stack = self._fit_banks(panel, cases, counts[codes] > 1, bank_rng)
+        # Leaving out all the cases of a class says nothing about a head.
+        spread = n_groups_with(codes, cases.folds) if cases.folds.any() else counts
+        readings, stack = self._fit_banks(panel, cases, spread[codes] > 1, bank_rng)
         stack.model.rescale(calibrate(stack.held_out, one_hot[stack.judges]), np.log(of_class))
 
         self.network_reading_ = max(readings, key=self._weight_of)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from sklearn.utils import gen_batches
 
+from mcnn.data.groups import even_folds
 from mcnn.data.preprocessing import Panel, resize, spread_windows
 from mcnn.kernels.banks import N_TAPS
 from mcnn.models.base import SeriesEstimator
@@ -28,6 +29,11 @@ class PlusEstimator(SeriesEstimator):
     def _outputs(self, panel: Panel) -> np.ndarray:
         """For unscaled series that are no longer than a window."""
         raise NotImplementedError
+
+    def _folds(self, targets: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+        if groups is None:
+            return np.zeros(len(targets), int)
+        return even_folds(targets, groups, recipe.N_FOLDS, self.seed_)
 
     def _fit_banks(
         self, panel: Panel, cases: Cases, can_judge: np.ndarray, rng: np.random.Generator

@@ -29,13 +29,16 @@ class MCNNPlusRegressor(RegressorMixin, PlusEstimator):
 
     forest_weight: float = 0.5
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series.
+
+        Series that share a value of `groups` are held out together.
+        """
         resolve_device(self.device)
         check_real("forest_weight", self.forest_weight, "[0, 1]")
-        raw, targets, weights = self._unscaled_training_set(X, y, sample_weight)
+        raw, targets, weights, groups = self._unscaled_training_set(X, y, sample_weight, groups)
         weights = np.ones(len(targets)) if weights is None else weights
-        cases = Cases(targets[:, None].astype(float), weights, np.zeros(len(targets), int))
+        cases = Cases(targets[:, None].astype(float), weights, self._folds(targets, groups))
         rng = np.random.default_rng(self.seed_)
         if getattr(self, "scaling_", None) is not None:
             # Where level or amplitude tells at all, targets tend to follow the values themselves.

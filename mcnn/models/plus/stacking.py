@@ -111,7 +111,9 @@ def combine(
 ) -> tuple[list[Part], dict[str, dict[str, float]]]:
     """One linear map for each view's bank, and for each other part that earned any weight."""
     head_weights: dict[str, Any] = defaultdict(lambda: defaultdict(float))
-    parts, bands, remaining = [], defaultdict(list), iter(weights.tolist())
+    parts: list[Part] = []
+    bands: dict[str, list[Part]] = defaultdict(list)
+    remaining = iter(weights.tolist())
     for view, extractor, heads in fitted:
         centre = np.concatenate([head.centre for head in heads], axis=-1)
         coefficients = np.zeros((len(heads[0].solutions[0].intercept), *centre.shape), np.float32)

@@ -21,7 +21,7 @@ class View(NamedTuple):
 
     def of(self, readings: Readings, cases: np.ndarray | slice) -> np.ndarray:
         # Copied if need be, since Numba would compile the kernels again for other layouts.
-        return np.require(self.transform(readings[self.reading][cases]), np.float32, "CW")
+        return np.require(self.transform(readings[self.reading][cases]), np.float32, ["C", "W"])
 
 
 def spectrum(series: np.ndarray) -> np.ndarray:

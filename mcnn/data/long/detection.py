@@ -1,4 +1,4 @@
-"""Recognise a table whose time runs down the rows, which would be nonsense if read across."""
+"""Recognise a table whose time runs down the rows."""
 
 import re
 from itertools import permutations
@@ -7,9 +7,10 @@ import numpy as np
 
 from mcnn.data.columns import Columns, is_evenly_spaced
 from mcnn.data.header import CHANNEL_WORDS, Family
+from mcnn.data.roles import RECORDING_NAME
 
-_TIME_NAME = re.compile(r"(ts?|date|seconds|(date|elapsed)?.?time.?(stamp|step)?)([ _(\[]\D*)?")
-_CLOCK_NAME = re.compile(rf"{_TIME_NAME.pattern}|step|frame|sample|tick|n")
+TIME_NAME = re.compile(r"(ts?|date|seconds|(date|elapsed)?.?time.?(stamp|step)?)([ _(\[]\D*)?")
+CLOCK_NAME = re.compile(rf"{TIME_NAME.pattern}|step|frame|sample|tick|n")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
 _MIN_ROWS = 10
 _SAMPLED_ROWS = 2000
@@ -31,7 +32,7 @@ def runs_down(columns: Columns, names: list[str] | None, channels: list[Family])
         names
         and channels
         and others == [0]
-        and _CLOCK_NAME.fullmatch(names[0])
+        and CLOCK_NAME.fullmatch(names[0])
         and _rises(columns, 0)
     ):
         return True
@@ -40,6 +41,9 @@ def runs_down(columns: Columns, names: list[str] | None, channels: list[Family])
         return not channels or smooth or _has_time_grid(columns, keys)
     if channels:
         return smooth or not stems.isdisjoint(CHANNEL_WORDS)
+    ids = [column for column in others if names and RECORDING_NAME.fullmatch(names[column])]
+    if any(_MIN_ROWS * columns.n_distinct(column) <= len(columns) for column in ids):
+        return True
     if names and len(others) <= 5 and len(columns) >= 5 * _MIN_ROWS:
         return True  # ax, ay, az and a label, however noisy
     has_clock = any(_rises(columns, key) and columns.is_whole(key) for key in keys)
@@ -49,7 +53,7 @@ def runs_down(columns: Columns, names: list[str] | None, channels: list[Family])
 
 def _is_named_time(columns: Columns, column: int, name: str) -> bool:
     stamped = columns.is_text(column) and _STAMP.match(columns.words[column][0])
-    return bool(stamped or _TIME_NAME.fullmatch(name)) and columns.n_distinct(column) > 4
+    return bool(stamped or TIME_NAME.fullmatch(name)) and columns.n_distinct(column) > 4
 
 
 def _rises(columns: Columns, column: int) -> bool:

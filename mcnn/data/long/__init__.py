@@ -1,0 +1,1 @@
+"""Tables with a row for each time point: from a data frame to recordings, and to series."""

@@ -1,0 +1,1 @@
+"""The report on one dataset, from its predictions."""
