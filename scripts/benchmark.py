@@ -10,15 +10,19 @@ from mcnn.errors import UserError
 from mcnn.training.devices import resolve_device
 from scripts.benchmark_network import network
 from scripts.benchmark_paths import commands, library
-from scripts.benchmark_plus import hivecote, plus
+from scripts.benchmark_plus import hivecote, many, plus
+from scripts.benchmark_scale import recordings, sweep
 from scripts.benchmark_search import search
 
-PARTS = {part.__name__: part for part in (network, search, library, commands, plus, hivecote)}
+PARTS = {
+    part.__name__: part
+    for part in (network, search, library, commands, plus, recordings, sweep, many, hivecote)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.benchmark", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-1])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-2])
     parser.add_argument("--device", default="cpu")
     parser.add_argument(
         "--lengths", nargs="+", type=int, default=[24, 60, 176, 470, 1024, 1882, 2844]

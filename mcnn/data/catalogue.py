@@ -46,11 +46,15 @@ def development_datasets() -> list[str]:
     return [item.name for item in _entries() if item.role == "development"]
 
 
+def standard_datasets() -> list[str]:
+    return [item.name for item in _entries() if item.is_standard]
+
+
 GROUPS: dict[str, Callable[[], list[str]]] = {
     "paper": paper_datasets,
     "development": development_datasets,
     "all": all_datasets,
-    "ucr112": lambda: [item.name for item in _entries() if item.is_standard],
+    "ucr112": standard_datasets,
     "uea": partial(archive_datasets, "uea"),
     "tser": partial(archive_datasets, "tser"),
 }

@@ -194,7 +194,15 @@ def read_frame(file: File, head: Table, start: int) -> pd.DataFrame:
             )
         frame[as_written] = cells[as_written].where(cells[as_written] != "")
         return frame
-    from pyarrow import ArrowInvalid, BufferReader, csv, dictionary, int32, string
+    from pyarrow import (
+        ArrowInvalid,
+        BufferReader,
+        csv,
+        default_memory_pool,
+        dictionary,
+        int32,
+        string,
+    )
 
     # Arrow reads ISO times itself, many times faster than pandas would afterwards.
     words = [c for c in as_written if not cells[c].str.match(r"\d{4}-\d\d-\d\d").any()]
@@ -211,7 +219,12 @@ def read_frame(file: File, head: Table, start: int) -> pd.DataFrame:
         )
     except ArrowInvalid as error:
         raise UserError(f"{file.source}: not a table ({str(error)[:200]})") from None
-    return table.to_pandas(date_as_object=False, split_blocks=True, self_destruct=True)
+    columns = {}
+    for place in range(table.num_columns):  # One at a time, so that the table is never held twice.
+        columns[place] = table.column(0).to_pandas(date_as_object=False)
+        table = table.remove_column(0)
+        default_memory_pool().release_unused()
+    return pd.DataFrame(columns, copy=False)
 
 
 def check_decimal_marks(numerals: Sequence[Line], delimiter: str) -> None:

@@ -50,6 +50,7 @@ def explain_series(model: Any, series: np.ndarray) -> Explanation:
     )
     for channel in _likely_channels(values, effects_of):
         effects = effects_of([_without(values, [channel], *span) for span in spans])
+        effects -= max(0, np.median(effects))  # A straight line looks a little odd anywhere.
         importance[channel] = effects @ covers / np.maximum(covers.sum(axis=0), 1)
     return Explanation(values, prediction, confidence, importance, _stretches(importance))
 

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -55,9 +56,9 @@ def own_columns(keys: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def parse_predictions(text: str, is_regression: bool) -> Predictions:
-    header, *rows = csv.reader(text.splitlines(keepends=True))
-    if header[:2] != ["true", "predicted"] or not rows:
-        raise ValueError("expected the columns true and predicted")
+    header, *rows = list(csv.reader(io.StringIO(text, newline=""))) or [[]]
+    if header[:2] != ["true", "predicted"] or set(map(len, rows)) != {len(header)}:
+        raise ValueError("expected whole rows under the columns true and predicted")
     columns = dict(zip(header, zip(*rows, strict=True), strict=True))
     classes = [name.removeprefix("p_") for name in header if name.startswith("p_")]
     chances = np.array([columns.pop(f"p_{name}") for name in classes], float).T

@@ -83,17 +83,19 @@ def pair_plot(name: str, label: str, comparison: Comparison, method: str, rival:
 def _name_points(axes: Axes, points: pd.DataFrame) -> None:
     """The first few whose names have room."""
     taken: list[Bbox] = []
-    to_axes = axes.transScale + axes.transLimits
-    for dataset, *point in points.head(3 * _MOST_NAMED).itertuples():
-        text, (x, y) = shorten(dataset, 20), to_axes.transform(point)
-        width = 0.0165 * len(text)  # of the axes, about
-        # Away from the diagonal, where the points are, unless the edge is in the way.
-        left = x - 0.02 - width if (y > x and x > width + 0.02) or x + width > 0.98 else x + 0.02
-        box = Bbox.from_bounds(left, y - 0.018, width, 0.036)
-        if len(taken) < _MOST_NAMED and not box.count_overlaps(taken):
-            taken.append(box)
-            edge, side = (x - 0.02, "right") if left < x else (left, "left")
-            axes.text(edge, y, text, transform=axes.transAxes, size="x-small", ha=side, va="center")
+    places = (axes.transScale + axes.transLimits).transform(points)
+    for dataset, (x, y) in zip(points.index[: 3 * _MOST_NAMED], places, strict=False):
+        text = shorten(dataset, 22)
+        width = 0.015 * len(text)  # of the axes, about
+        for left, edge, side in (x - 0.02 - width, x - 0.02, "right"), (x + 0.02, x + 0.02, "left"):
+            box = Bbox.from_bounds(left, y - 0.018, width, 0.036)
+            is_free = not box.count_overlaps(taken) and not box.count_contains(places)
+            if is_free and 0 < left < 1 - width and len(taken) < _MOST_NAMED:
+                taken.append(box)
+                axes.text(
+                    edge, y, text, transform=axes.transAxes, size="x-small", ha=side, va="center"
+                )
+                break
 
 
 def _label_plainly(axis: Axis) -> None:

@@ -63,6 +63,6 @@ def test_names_stay_one_folder_and_one_cell(tmp_path):
 def test_damaged_predictions_export_nothing(tmp_path, predictions):
     write_run(tmp_path / "runs/a")
     write_run(tmp_path / "runs/b", predictions, dataset="Coffee")
-    with pytest.raises(UserError, match=r"predictions\.csv cannot be exported"):
+    with pytest.raises(UserError, match=r"predictions\.csv cannot be read"):
         export_tsml(tmp_path / "runs", tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -125,9 +126,10 @@ def test_a_real_server_takes_runs_and_ends_with_its_command(run, monkeypatch):
             assert [found["info"]["run_name"][:8] for found in shown] == ["centroid"] * 2
         finally:
             server.kill()
-        server.stdout.read()  # returns once every process that shares its output has ended
-    with pytest.raises(requests.ConnectionError):
-        requests.get(address)
+    with pytest.raises(requests.ConnectionError):  # noqa: PT012
+        for _ in range(300):
+            requests.get(address)
+            time.sleep(0.1)
 
 
 def test_a_logger_that_is_behind_holds_nothing_up(monkeypatch):

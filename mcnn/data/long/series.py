@@ -62,10 +62,8 @@ def read_long(columns: Columns, wanted: Wanted, source: str) -> Reading:
             if roles.time
             else {"start": times[firsts].astype(int)}
         )
-    found = [
-        f"{recordings.max() + 1} recording(s)"
-        + f" by {' and '.join(map(repr, roles.ids))}" * bool(roles.ids)
-    ]
+    n_recordings, ids = recordings.max() + 1, " and ".join(map(repr, roles.ids))
+    found = [f"{n_recordings} recording{'s' * int(n_recordings > 1)}" + f" by {ids}" * bool(ids)]
     found += [f"time from {roles.time!r}" if roles.time else "time from the order of the rows"]
     found += [f"channels {', '.join(channels[:12])}" + ", ..." * (len(channels) > 12)]
     return Reading(

@@ -76,7 +76,7 @@ def _answers(port: int) -> bool:
 
 def _keep(command: list[str]) -> None:
     """Run `command` until standard input closes, then end it and all that it started."""
-    server = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 
     def stop() -> None:
         os.read(sys.stdin.fileno(), 1)

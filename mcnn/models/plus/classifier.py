@@ -73,7 +73,9 @@ class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
         self.n_steps_ = n_steps = int(self.max_steps or recipe.default_steps(len(codes)))
         seeds = network_rng.integers(2**32, size=self.n_networks).tolist()
         trainers = (make_trainer(series, codes, weights, n_steps, seed, device) for seed in seeds)
-        trained = train(trainers, self.n_networks * n_steps, "Networks", self.verbose)
+        trained = train(
+            trainers, self.n_networks * n_steps, "Networks", self.verbose and bool(seeds)
+        )
         self.networks_ = torch.nn.ModuleList(network for network, _ in trained)
         self.wide_ = stack.model
         return self

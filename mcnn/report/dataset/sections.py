@@ -43,6 +43,8 @@ def dataset_sections(columns: list[Column], control: Column, alpha: float) -> li
             f"This is of one of {len(control.records)} runs: seed {first.seed}, resample "
             f"{first.resample}."
         )
+    if read := first.content.get("data_read"):
+        opening.findings.append(f"What was read: {read}.")
     page = [opening, _fit(run) if first.is_regression else _classes(run), models]
     if GROUP in run.found.keys:
         page.append(_groups(run))
@@ -81,8 +83,6 @@ def _verdict(run: Evidence) -> list[str]:
     if GROUP in run.found.keys:
         apart = f"No {kind} is on both sides of a fold. " * bool(content.get("cv"))
         lines.append(f"{apart}Intervals and tests rest on {_counted(n_groups, kind)}.")
-    if read := content.get("data_read"):
-        lines.append(f"What was read: {read}.")
     return lines
 
 

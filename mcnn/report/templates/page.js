@@ -36,3 +36,5 @@ for (const figure of document.querySelectorAll("figure")) {
     dialog.showModal();
   };
 }
+
+for (const names of document.querySelectorAll("details")) names.open = innerWidth > 700;
