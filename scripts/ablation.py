@@ -1,6 +1,6 @@
-"""MCNN+ with each part taken out: python -m scripts.ablation UCR_FOLDER UEA_FOLDER
+"""MCNN+ with each part taken out: python -m scripts.ablation
 
-It runs the development datasets that the folders hold, each cut to `MAX_CASES` series a split.
+It runs the development datasets of UCR and UEA, each cut to `MAX_CASES` series a split.
 """
 
 import argparse
@@ -27,15 +27,6 @@ IRREGULAR = [
     "GestureMidAirD1",
     "MelbournePedestrian",
     "PickupGestureWiimoteZ",
-]
-MULTIVARIATE = [
-    "BasicMotions",
-    "FingerMovements",
-    "Handwriting",
-    "JapaneseVowels",
-    "LSST",
-    "PenDigits",
-    "RacketSports",
 ]
 # A dataset, and how many channels it is hidden among. The others hold its series, shuffled.
 HIDDEN = {"ArrowHead": 8, "ECG200": 12, "PowerCons": 100, "ToeSegmentation1": 30}
@@ -115,26 +106,24 @@ def hidden(data: Dataset, n_channels: int) -> Dataset:
 
 
 def run(group: str, source: str, options: argparse.Namespace, resample: int) -> dict[str, Any]:
-    data = mcnn.load_dataset(source, data_dir=options.ucr, offline=True, resample=resample)
+    data = mcnn.load_dataset(source, resample=resample)
     refitted = {} if group == "univariate" else dict(REFITTED)
     if options.networks:
         refitted["with three networks"] = {"n_networks": 3}
     data = hidden(data, HIDDEN[source]) if group == "hidden" else data
-    return {"group": group, "dataset": Path(source).stem} | errors(data, resample, refitted)
+    return {"group": group, "dataset": source} | errors(data, resample, refitted)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.ablation", description=__doc__)
-    parser.add_argument("ucr", type=Path)
-    parser.add_argument("uea", type=Path)
-    parser.add_argument("--resamples", type=int, default=5)
+    parser.add_argument("--resamples", type=int, default=3)
     parser.add_argument("--networks", action="store_true", help="also add networks, which is slow")
     parser.add_argument("--groups", nargs="+", default=["univariate", "multivariate", "hidden"])
     parser.add_argument("--out", type=Path, help="a CSV file for every dataset's errors")
     options = parser.parse_args()
     sources = {
         "univariate": development_datasets() + IRREGULAR,
-        "multivariate": [str(options.uea / f"{name}.zip") for name in MULTIVARIATE],
+        "multivariate": development_datasets("uea"),
         "hidden": list(HIDDEN),
     }
     table = pd.DataFrame(

@@ -17,8 +17,8 @@ from scripts.measuring import Row, interleaved, print_table, random_walks, run_p
 
 # From small to large. The second row is not bundled.
 DATASETS = [
-    *("ItalyPowerDemand", "Coffee", "GunPoint", "Beef", "Lightning7", "Adiac"),
-    *("RacketSports", "Haptics", "TwoPatterns", "LSST"),
+    *("ItalyPowerDemand", "GunPoint", "Beef", "Lightning7", "Adiac"),
+    *("RacketSports", "Haptics", "TwoPatterns", "LSST", "Crop"),
 ]
 LENGTHS = (9, 24, 64, 256, 1024, 4096)
 

@@ -1,29 +1,16 @@
-"""The regressors on the eight development datasets: python -m scripts.regression FOLDER
+"""The regressors on the eight development datasets: python -m scripts.regression"""
 
-FOLDER holds each dataset of the regression archive as NAME.zip.
-"""
-
-import sys
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 import pandas as pd
+from mcnn.baselines.published import resampled_errors
 from sklearn.dummy import DummyRegressor
 
 import mcnn
+from mcnn.data.catalogue import development_datasets
 
-# DrCIF's RMSE on the archive's own split, from tsml-eval (Guijo-Rubio and others, 2023).
-DRCIF = {
-    "BitcoinSentiment": 0.219815,
-    "CardanoSentiment": 0.313388,
-    "ChilledWaterPredictor": 835.494,
-    "Covid3Month": 0.0430093,
-    "DailyOilGasPrices": 1.0464,
-    "ElectricityPredictor": 614.063,
-    "FloodModeling1": 0.006062,
-    "SteamPredictor": 30956.5,
-}
+DRCIF = {name: resampled_errors("tser")["DrCIF"][name][0] for name in development_datasets("tser")}
 MODELS = {
     "MCNN+": mcnn.MCNNPlusRegressor(),
     "banks": mcnn.MCNNPlusRegressor(forest_weight=0),
@@ -33,11 +20,11 @@ MODELS = {
 }
 
 
-def main(folder: str) -> None:
+def main() -> None:
     ratios = pd.DataFrame(index=list(DRCIF), columns=list(MODELS), dtype=float)
     seconds = ratios.copy()
     for dataset, published in DRCIF.items():
-        X_train, y_train, X_test, y_test = mcnn.load_dataset(Path(folder, f"{dataset}.zip"))
+        X_train, y_train, X_test, y_test = mcnn.load_dataset(dataset)
         for name, model in MODELS.items():
             start = perf_counter()
             errors = model.fit(X_train, y_train).predict(X_test) - y_test
@@ -49,4 +36,4 @@ def main(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import mcnn
+from mcnn.data.catalogue import development_datasets
 from mcnn.data.preprocessing import as_panel
 from mcnn.data.scaling import learn_scaling
 from mcnn.records.reading import read_records
@@ -31,11 +32,12 @@ def test_the_records_rebuild_the_committed_tables_and_the_readmes_figures(rebuil
         assert (rebuilt / table.name).read_text() == table.read_text(), table.name
 
     summary = json.loads((rebuilt / "summary.json").read_text())
-    errors = summary["table1"]["mean_error"] | summary["modern"]["mean_error"]
     readme = (ROOT / "README.md").read_text()
-    rows = re.findall(r"^\| \**(.+?)\** \| (0\.\d+) \|", readme, re.MULTILINE)
-    assert {"MCNN", "MCNN+", "CNN"} <= dict(rows).keys()
-    assert rows == [(method, f"{errors[method]:.4f}") for method, _ in rows]
+    rows = dict(re.findall(r"^\| \**(.+?)\** \| (0\.\d+) \|", readme, re.MULTILINE))
+    modern = pd.read_csv(rebuilt / "modern_errors.csv", index_col=0).drop(development_datasets())
+    errors = summary["table1"]["mean_error"] | modern.dropna(axis=1).mean().to_dict()
+    assert {"MCNN", "MCNN+", "CNN", "HC2"} <= rows.keys()
+    assert rows == {method: f"{errors[method]:.4f}" for method in rows}
     assert f"methods is {summary['table1']['mean_rank']['MCNN']:.2f}," in readme
     assert f"on {summary['datasets']['n_run']} of the paper's 44" in readme
 
@@ -45,12 +47,15 @@ def test_each_error_follows_from_its_predictions():
     for path in RECORDS:
         labels, record = pd.read_csv(path.with_name("labels.csv.gz")), json.loads(path.read_text())
         assert len(labels) == record["n_test"]
-        assert (labels["true"] != labels["predicted"]).mean() == pytest.approx(record["test_error"])
+        error = (labels["true"] != labels["predicted"]).mean()
+        if record.get("task") == "regression":
+            error = np.sqrt(np.square(labels["true"] - labels["predicted"]).mean())
+        assert error == pytest.approx(record["test_error"])
 
 
 def test_the_records_are_of_each_models_defaults_on_the_archives_data():
     records = read_records(REFERENCE / "runs")
-    assert [(record.changes, record.archive_copy) for record in records] == [({}, True)] * 117
+    assert [(r.changes, r.archive_copy) for r in records] == [({}, True)] * (2 * 39 + 357)
 
 
 def test_todays_defaults_scale_those_datasets_as_the_records_did(shared):

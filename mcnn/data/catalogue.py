@@ -41,9 +41,11 @@ def paper_datasets() -> list[str]:
     return [item.name for item in _entries() if item.role == "paper"]
 
 
-def development_datasets() -> list[str]:
-    """The 30 UCR datasets outside the paper on which defaults are chosen."""
-    return [item.name for item in _entries() if item.role == "development"]
+def development_datasets(archive: str = "ucr") -> list[str]:
+    """Those on which defaults are chosen. UCR's 30 are not in the paper."""
+    return [
+        item.name for item in _entries() if (item.archive, item.role) == (archive, "development")
+    ]
 
 
 def standard_datasets() -> list[str]:

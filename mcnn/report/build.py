@@ -90,6 +90,7 @@ def build_report(
     answered = [main_key] if rivals else published or [main_key]
     answer = verdict.on_the_paper(found["paper"], alpha) if "paper" in found else []
     best = [line for k in answered for line in verdict.on_the_best(found[k], _TITLES[k][1], alpha)]
+    best = verdict.explaining_once(best)
     opening = Section("verdict", "Verdict", answer + best if is_about_paper else best + answer)
     order = sorted(parts, key=lambda key: not is_about_paper and key not in answered)
     page = [opening, *(parts[key] for key in order), sections.runs_section(columns, main)]

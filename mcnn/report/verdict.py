@@ -1,7 +1,9 @@
 """The answer in a few plain sentences: was the paper reproduced, what is best, how sure is that."""
 
 import math
+from dataclasses import replace
 
+from mcnn.baselines.published import descriptions
 from mcnn.data.catalogue import development_datasets
 from mcnn.report.columns import MCNN, MCNN_PLUS, PAPER_MCNN
 from mcnn.report.comparison import Comparison
@@ -66,14 +68,28 @@ def on_the_best(comparison: Comparison, scope: str, alpha: float) -> list[str]:
         f"{sureness} (Wilcoxon p = {format_p(p_value)}, corrected for "
         f"{count(len(comparison.rivals), 'rival')})."
     )
-    unseen = [name for name in comparison.counted if name not in development_datasets()]
+    tuned_on = {
+        name for archive in ("ucr", "uea", "tser") for name in development_datasets(archive)
+    }
+    unseen = [name for name in comparison.counted if name not in tuned_on]
     if control == MCNN_PLUS and 0 < len(unseen) < len(comparison.counted):
-        ours, theirs = map(write, comparison.means(unseen)[[control, rival]])
+        apart = replace(comparison, counted=unseen)
+        ours, theirs = map(write, apart.mean_errors[[control, rival]])
         text += (
-            f" On the {len(unseen)} that are not its development datasets, the two have {ours} "
-            f"and {theirs}."
+            f" On the {len(unseen)} that are not its development datasets, the two have {ours} and "
+            f"{theirs} (p = {format_p(apart.tests.at[rival, 'p_wilcoxon_holm'])})."
         )
+    if control == MCNN_PLUS and not unseen:
+        text += " Its defaults were chosen on these datasets, which flatters it."
     return [text]
+
+
+def explaining_once(lines: list[str]) -> list[str]:
+    text = "\n".join(lines)
+    for name in descriptions():
+        before, first, after = text.partition(explained(name))
+        text = before + first + after.replace(explained(name), name)
+    return text.split("\n")
 
 
 def gap(comparison: Comparison, method: str, rival: str, alpha: float) -> str:

@@ -57,6 +57,8 @@ CHANGES = {
     "ISO times": lambda t: stamps(t, "%Y-%m-%dT%H:%M:%S").sample(frac=1, random_state=0),
     "day first": lambda t: stamps(t, "%d/%m/%Y %H:%M:%S"),
     "month first": lambda t: stamps(t, "%m/%d/%Y %H:%M:%S"),
+    "day and clock": lambda t: stamps(t, "%H:%M:%S").assign(day=stamps(t, "%Y-%m-%d")["time"]),
+    "past midnight": lambda t: stamps(t, "%H:%M:%S"),
     "nanoseconds": lambda t: t.assign(time=t["time"] * 10**6 + 1_770_000_000 * 10**9),
     "one clock": lambda t: t.assign(time=20 * np.arange(len(t))),
     "no clock": lambda t: t.drop(columns="time"),
@@ -114,6 +116,14 @@ def test_gaps_are_interpolated_and_repeats_averaged(read):
     np.testing.assert_allclose(reading.X[0, 0, 4:8], np.linspace(*VALUES[0, 0, [4, 7]], 4))
     assert reading.X[0, 0, 0] == pytest.approx(VALUES[0, 0, 0] + 0.5)
     assert "1 repeated time stamps averaged" in reading.describe()
+
+
+def test_neither_a_labels_code_nor_an_unnamed_subject_is_a_channel(read):
+    stream = recordings().drop(columns=["id", "subject"]).assign(time=np.arange(360))
+    stream = stream.assign(code=1 * (stream["label"] == "run"), who=stream["time"] // 120)
+    reading = read(stream, Wanted(window=30))
+    np.testing.assert_array_equal(reading.X, VALUES)
+    assert reading.kept_together.tolist() == [0] * 4 + [1] * 4 + [2] * 4
 
 
 def test_a_coarse_clock_keeps_every_row(read):

@@ -30,6 +30,7 @@ def test_record_agrees_with_its_predictions(run, results):
     files = {path.name for path in record.path.parent.glob("[!.]*")}
     assert files == {
         "result.json", "predictions.csv", "cv_results.csv", "curves.json", "model.safetensors",
+        "mistakes.npz",
     }  # fmt: skip
 
 
@@ -87,12 +88,12 @@ def test_a_run_says_what_it_read_and_takes_the_label_column(run, results):
     Path("mine").mkdir()
     rows = "".join(f"{n % 5},{n % 2}.5,{n % 3}.25,0.5,{n % 2}\n" for n in range(20))
     for split in ("TRAIN", "TEST"):
-        Path(f"mine/Mine_{split}.csv").write_text(f"subject,t0,t1,t2,final outcome\n{rows}")
+        Path(f"mine/Mine_{split}.csv").write_text(f"site,t0,t1,t2,final outcome\n{rows}")
     assert "data.label_column" in run("dataset=mine").err
     for sweep in ((), ("-m",)):
         assert (
             "Mine: 20 series, 1 channel, 3 points; 2 classes from column 'final outcome'; "
-            "left out column 'subject'"
+            "5 subjects from 'site'"
         ) in run("dataset=mine", "data.label_column=final outcome", *sweep).out
     assert results()[0]["test_error"] == 0
 

@@ -55,7 +55,7 @@ def test_the_page_sent_alone(tmp_path):
         ["pdftotext", "-layout", tmp_path / "printed.pdf", "-"], text=True
     )
     assert any(
-        {"Dataset", "MCNN+", "COTE", "FS"} < set(line.split()) for line in printed.splitlines()
+        {"Dataset", "CNN", "COTE", "FS"} < set(line.split()) for line in printed.splitlines()
     )
 
 

@@ -1,6 +1,7 @@
 """A long table's named columns, as numbers, times or text."""
 
 import re
+import unicodedata
 import warnings
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from mcnn.errors import UserError
 
 _CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?")
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}( .*)?")
+_DAY = 86_400
 
 
 class Column:
@@ -99,12 +101,26 @@ def named_columns(frame: pd.DataFrame, header: list[str]) -> dict[str, Column]:
     if twice := [name for name in names if names.count(name) > 1]:
         raise UserError(f"two columns are called {twice[0]!r}")
     cells = (frame.iloc[:, place] for place in range(frame.shape[1]))
-    return {n: Column(n, c) for n, c in zip(names, cells, strict=False) if c.notna().any()}
+    columns = {n: Column(n, c) for n, c in zip(names, cells, strict=False) if c.notna().any()}
+    firsts = {n: str(c.cells.dropna().iloc[0]).strip() for n, c in columns.items() if c.is_time}
+    clocks = [name for name, text in firsts.items() if _CLOCK.fullmatch(text)]
+    if len(firsts) == 2 and len(clocks) == 1:  # Together they may be one time stamp.
+        [day] = [columns[name] for name in firsts if name not in clocks]
+        if not (day.numbers % _DAY).any():
+            days = (
+                pd.Series(np.array(day.texts, object)[day.codes], day.cells.index)
+                .str.split()
+                .str[0]
+            )
+            columns[clocks[0]] = Column(
+                clocks[0], days + " " + columns[clocks[0]].cells.astype("string")
+            )
+    return columns
 
 
 def _text(cell: Any) -> str:
     is_whole = isinstance(cell, float) and cell.is_integer()
-    return str(int(cell)) if is_whole else str(cell).strip()
+    return str(int(cell)) if is_whole else unicodedata.normalize("NFC", str(cell).strip())
 
 
 def _number(text: str) -> float | None:
@@ -120,7 +136,11 @@ def _moments(column: Column) -> pd.Series:
         clock = texts.str.replace(",", ".")
         if first.count(":") == 1:  # 12:30.5 is minutes and seconds.
             clock = "0:" + clock if clock.str.contains(".", regex=False).any() else clock + ":00"
-        readings = [pd.to_timedelta(clock, errors="coerce")]
+        times = pd.to_timedelta(clock, errors="coerce")
+        is_early, is_late = times < pd.Timedelta(hours=6), times > pd.Timedelta(hours=18)
+        if is_late.any() and (is_early | is_late).all():  # It ran past midnight.
+            times += is_early * pd.Timedelta(days=1)
+        readings = [times]
     elif first[:4].isdigit():
         readings = [pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")]
     else:

@@ -167,7 +167,10 @@ def _unnamed_ids(
         n for n in others if len(pd.unique(columns[n].cells)) < len(columns[finest[0]].texts)
     ]
     is_id = any(is_constant_within(codes, columns[name]) for name in coarser)
-    return finest[:1] if is_id else []
+    # Or one that never comes back to a value, as when one person follows another.
+    order = np.argsort(time.elapsed, kind="stable") if time else slice(None)
+    n_spells = 1 + np.count_nonzero(np.diff(codes[order]))
+    return finest[:1] if is_id or (others and 3 <= n_spells == codes.max() + 1) else []
 
 
 def _unnamed_label(

@@ -32,6 +32,10 @@ def read_long(columns: Columns, wanted: Wanted, source: str) -> Reading:
     spare = {n: c for n, c in columns.items() if n not in (roles.time, roles.label, *roles.ids)}
     times = _times(columns[roles.time]) if roles.time else _row_numbers(recordings)
     channels = trained["channels"] if trained else _channels(spare, recordings, times)
+    if roles.label and not trained and columns[roles.label].is_discrete:
+        # Such as the label's code beside its name.
+        label = columns[roles.label].codes
+        channels = [n for n in channels if not is_constant_within(label, columns[n])] or channels
     if roles.time and not trained:
         _check_not_melted(columns, roles, spare, channels)
     values = [_finite(columns[name]) for name in channels]
@@ -161,9 +165,13 @@ def _labels(
 ) -> np.ndarray | None:
     column.check_filled()
     if not wanted.window and not is_constant_within(recordings, column):
+        usual = column.codes[np.unique(recordings, return_index=True)[1]][recordings]
+        row = int(np.argmax(column.codes != usual))
+        before, after = (column.texts[codes[row]][:40] for codes in (usual, column.codes))
         raise UserError(
-            f"the label in {column.name!r} changes within a recording. Set data.window to the "
-            "number of points that one label should be judged on, or data.id_column"
+            f"the label in {column.name!r} changes within a recording, from {before!r} to "
+            f"{after!r} in data row {row + 1}. If that is meant, set data.window to the number of "
+            "points that one label should be judged on, or data.id_column"
         )
     # Targets repeat in every row, so it is the series that show whether they are classes.
     has_fractions = not column.is_discrete and len(column.texts) > min(

@@ -50,7 +50,7 @@ def serve_ui(store: Path, port: int) -> int:
         "server",
         *options,
     ]
-    environment = ENVIRONMENT_DEFAULTS | dict(os.environ)
+    environment = ENVIRONMENT_DEFAULTS | {"PYTHONWARNINGS": "ignore"} | dict(os.environ)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with subprocess.Popen(

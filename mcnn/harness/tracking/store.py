@@ -17,7 +17,6 @@ _VIEW_STATE = {
         "params.`dataset`",
         "params.`model`",
         "metrics.`test_error`",
-        "metrics.`fit_seconds`",
     ],
 }
 ENVIRONMENT_DEFAULTS = {

@@ -171,8 +171,9 @@ def groups_picture(errors: pd.Series, overall: float, label: str, kind: str) -> 
 def mistakes_picture(found: Predictions, mistakes: Mistakes) -> Picture:
     def title(row: int) -> str:
         true, predicted = found.true[row], found.predicted[row]
-        keys = [shorten(column[row], 26) for name, column in found.keys.items() if name != FOLD]
-        which = shorten(", ".join([f"Series {row}", *dict.fromkeys(keys)]), 44)
+        keys = {column[row]: name for name, column in reversed(found.keys.items()) if name != FOLD}
+        named = [f"{name} {value}" for value, name in reversed(keys.items())]
+        which = shorten(", ".join([f"Series {row}", *named]), 44)
         if found.true.dtype.kind == "f":
             return f"{which}\nis {true:.4g}, predicted {predicted:.4g}"
         chance = "" if found.probabilities is None else f" ({found.probabilities[row].max():.2f})"
