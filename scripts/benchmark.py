@@ -10,13 +10,24 @@ from mcnn.errors import UserError
 from mcnn.training.devices import resolve_device
 from scripts.benchmark_network import network
 from scripts.benchmark_paths import commands, library
-from scripts.benchmark_plus import hivecote, many, plus
+from scripts.benchmark_plus import hivecote, many, plus, single
 from scripts.benchmark_scale import recordings, sweep
 from scripts.benchmark_search import search
 
 PARTS = {
     part.__name__: part
-    for part in (network, search, library, commands, plus, recordings, sweep, many, hivecote)
+    for part in (
+        network,
+        search,
+        library,
+        commands,
+        plus,
+        single,
+        recordings,
+        sweep,
+        many,
+        hivecote,
+    )
 }
 
 

@@ -20,22 +20,13 @@ DATASETS = [
     *("ItalyPowerDemand", "GunPoint", "Beef", "Lightning7", "Adiac"),
     *("RacketSports", "Haptics", "TwoPatterns", "LSST", "Crop"),
 ]
-LENGTHS = (9, 24, 64, 256, 1024, 4096)
+LENGTHS = (12, 24, 64, 256, 1024, 4096)
 
 
 def plus(options: Namespace) -> None:
-    if not find_spec("aeon"):
-        print('\nThe MCNN+ comparison needs aeon: pip install ".[baselines]"')
+    if not (models := _compiled_pair()):
         return
-    from aeon.classification.convolution_based import MultiRocketHydraClassifier
-
-    ours = mcnn.MCNNPlusClassifier(channels_last=False)
-    theirs = MultiRocketHydraClassifier(n_jobs=torch.get_num_threads(), random_state=0)
-    for n_channels in (1, 2):  # Both compile their kernels.
-        X, y = random_walks(20, n_channels, 30)
-        for model in (ours, theirs):
-            _fit_and_predict(model, X, y, X)
-
+    ours, theirs = models
     rows: list[Row] = []
     for name in DATASETS:
         try:
@@ -59,7 +50,11 @@ def plus(options: Namespace) -> None:
     means = {key: geometric_mean(row[key] for row in rows) for key in list(rows[0])[-2:]}
     print_table("MCNN+, fit and predict", [*rows, {"dataset": "geometric mean"} | means])
 
-    rows = []
+
+def single(options: Namespace) -> None:
+    if not (pair := _compiled_pair()):
+        return
+    (ours, theirs), rows = pair, []
     for length in LENGTHS:
         X, y = random_walks(30, 1, length)
         models = {"ours": ours.fit(X, y), "aeon": theirs.fit(X, y)}
@@ -90,6 +85,21 @@ def patterns(n_cases: int, n_channels: int, length: int) -> tuple[np.ndarray, np
     points = places.integers(length - 12, size=(n_cases, 1)) + np.arange(12)
     X[np.arange(n_cases)[:, None], 0, points] += 0.7 * shapes.standard_normal((4, 12))[y]
     return X, y
+
+
+def _compiled_pair() -> tuple[Any, Any] | None:
+    if not find_spec("aeon"):
+        print('\nThe MCNN+ comparison needs aeon: pip install ".[baselines]"')
+        return None
+    from aeon.classification.convolution_based import MultiRocketHydraClassifier
+
+    ours = mcnn.MCNNPlusClassifier(channels_last=False)
+    theirs = MultiRocketHydraClassifier(n_jobs=torch.get_num_threads(), random_state=0)
+    for n_channels in (1, 2):
+        X, y = random_walks(20, n_channels, 30)
+        for model in (ours, theirs):
+            _fit_and_predict(model, X, y, X)
+    return ours, theirs
 
 
 def _fit_and_predict(model: Any, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> None:

@@ -62,7 +62,9 @@ def _out_of_fold(
             model.set_params(verbose=False)
         calling.fit(model, X[train], y[train], None if groups is None else groups[train], {})
         start = perf_counter()
-        predicted[test], own = calling.predict(model, X[test], is_regression)
+        # As a list, since the fold's training series may all have had another length.
+        held_out: Any = list(X[test]) if calling.is_ours(model) else X[test]
+        predicted[test], own = calling.predict(model, held_out, is_regression)
         seconds += perf_counter() - start
         if chances is not None:  # A fold may have lacked a class.
             chances[np.ix_(test, classes.searchsorted(model.classes_))] = own

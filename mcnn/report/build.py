@@ -11,7 +11,7 @@ from mcnn.records.reading import find_records, read_record
 from mcnn.records.tsml import read_tsml
 from mcnn.report import DEFAULT_ALPHA, lineups, sections, verdict
 from mcnn.report.columns import CNN, MCNN, PAPER_MCNN, Column, pool_records
-from mcnn.report.comparison import Comparison
+from mcnn.report.comparison import PUBLISHED, Comparison
 from mcnn.report.dataset.sections import dataset_sections
 from mcnn.report.names import plain_name, published_names
 from mcnn.report.page import Report, Section, write_page
@@ -181,7 +181,11 @@ def _comparisons(
     own = [name for column in columns for name in (column.name, column.model)]
     _check_rivals(rivals, [*own, *published_names().values(), PAPER_MCNN])
     narrowed = {key: lineups.with_rivals(c, rivals, columns) for key, c in present.items()}
-    if not (narrowed := {key: c for key, c in narrowed.items() if c.rivals}):
+    for key, comparison in list(narrowed.items()):
+        origins = {comparison.origins[name] for name in comparison.rivals}
+        if not origins or (key in ("paper", *_ARCHIVES) and PUBLISHED not in origins):
+            del narrowed[key]
+    if not narrowed:
         raise UserError(
             f"--rivals: none of them has a {control.metric.label} on {control.name}'s datasets. "
             "Published results give only errors, accuracies and RMSEs."

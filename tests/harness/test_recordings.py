@@ -177,3 +177,10 @@ def test_the_guide_from_the_file_to_the_service():
     assert answer.strip() == str(
         {"predictions": pd.read_csv("labels.csv")["predicted"][:3].tolist()}
     )
+
+
+def test_subjects_whose_recordings_differ_in_length(run):
+    X, y, _ = by_subject_alone(8, 1)
+    save_long("mine.csv", X, y, subject=np.arange(8) // 4)
+    pd.read_csv("mine.csv").query("subject == 1 or time < 23").to_csv("mine.csv", index=False)
+    assert "1 of 1 runs finished" in run("-m", "dataset=mine.csv", "model=mcnn_plus").out

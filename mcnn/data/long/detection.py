@@ -42,7 +42,9 @@ def runs_down(columns: Columns, names: list[str] | None, channels: list[Family])
     if channels:
         return smooth or not stems.isdisjoint(CHANNEL_WORDS)
     ids = [column for column in others if names and RECORDING_NAME.fullmatch(names[column])]
-    if any(_MIN_ROWS * columns.n_distinct(column) <= len(columns) for column in ids):
+    if any(
+        max(_MIN_ROWS, columns.width) * columns.n_distinct(column) <= len(columns) for column in ids
+    ):
         return True
     if names and len(others) <= 5 and len(columns) >= 5 * _MIN_ROWS:
         return True  # ax, ay, az and a label, however noisy

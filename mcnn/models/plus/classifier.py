@@ -26,14 +26,14 @@ _MAX_NETWORKS = 100
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
-    """Fixed multi-scale filter banks with stacked ridge heads, mixed with small deep networks.
+    """Fixed multi-scale filter banks with stacked ridge heads, and optionally small networks.
 
     It needs no search. docs/mcnn-plus.md describes the model.
 
     Parameters
     ----------
     n_networks : how many networks to train and average. With 0, the banks predict alone.
-    network_weight : the networks' share of the probabilities.
+    network_weight : the networks' share of the probabilities, if there are any.
     max_steps : training steps for each network. None grows with the number of training series.
     z_normalise : "auto" keeps a series' level and amplitude only where the labels depend on them.
     device : where the networks run: "auto", "cpu", "cuda" or "cuda:N". The banks use the CPU.
