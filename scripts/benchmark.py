@@ -8,7 +8,7 @@ import torch
 
 from mcnn.errors import UserError
 from mcnn.training.devices import resolve_device
-from scripts.benchmark_network import network
+from scripts.benchmark_network import MODELS, network
 from scripts.benchmark_paths import commands, library
 from scripts.benchmark_plus import hivecote, many, plus, single
 from scripts.benchmark_scale import recordings, sweep
@@ -36,8 +36,9 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-2])
     parser.add_argument("--device", default="cpu")
     parser.add_argument(
-        "--lengths", nargs="+", type=int, default=[24, 60, 176, 470, 1024, 1882, 2844]
+        "--lengths", nargs="+", type=int, default=[24, 60, 90, 230, 610, 1300, 2844]
     )
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument(
         "--compile",
         choices=["none", "sample", "all"],

@@ -1,4 +1,4 @@
-"""A training step and the vote, beside the textbook network."""
+"""A training step and the vote, through `fit` and `predict`, beside the textbook network."""
 
 import itertools
 import statistics
@@ -9,88 +9,67 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.base import clone
 from tqdm import tqdm
 
-from mcnn.models.multiscale.architecture import Architecture
 from mcnn.models.multiscale.classifier import CNNClassifier, MCNNClassifier
 from mcnn.models.multiscale.classifier_cv import GRID
-from mcnn.models.multiscale.dense import convolve
-from mcnn.training.loop import Trainer
 from mcnn.training.members import Member
-from mcnn.training.objectives import Classification
-from mcnn.training.voting import tally_slices
 from scripts.measuring import Row, interleaved, print_table, random_walks, run_python
 from scripts.textbook_loop import TextbookLoop
 
 MODELS = {"MCNN": MCNNClassifier, "CNN": CNNClassifier}
-N_VOTED_SLICES = 4096
+N_SERIES = 200
+TYPICAL_LENGTHS = (90, 230, 610, 1300)
+# A step's time is the difference between two fits, over that of their steps.
+SHORT_FIT, LONG_FIT = 40, 140
 TEXTBOOK_BATCHES = (32, 128)  # It votes with whichever is faster.
 
+Jobs = dict[str, Callable[[], Any]]
 
-def make_trainer(model: str, length: int, ratio: float, device: str) -> Trainer:
-    estimator = MODELS[model](filter_ratio=ratio, max_steps=1000, device=device)
-    panel, y, _, _ = estimator._fit_input(
-        *random_walks(N_VOTED_SLICES // (length // 10 + 1), length), None, None
-    )
+
+def our_jobs(model: MCNNClassifier, X: np.ndarray, y: np.ndarray) -> Jobs:
+    fits = {n: clone(model).set_params(max_steps=n).fit for n in (SHORT_FIT, LONG_FIT)}
+    jobs: Jobs = {f"fit {n}": partial(fit, X, y) for n, fit in fits.items()}
+    return jobs | {"vote": partial(model.predict, X)}
+
+
+def textbook_jobs(model: MCNNClassifier, X: np.ndarray, y: np.ndarray, name: str) -> Jobs:
+    """A textbook vote is one batch of slices, which are already cut."""
+    panel, targets, _, _ = clone(model)._fit_input(X, y, None, None)
     everything = Member(np.arange(len(y)), np.arange(0), 0)
-    return estimator._trainer(panel, y, Classification(5, 0.1), [everything])
+    trainer = model._trainer(panel, targets, model._objective(), [everything])
+    loop = TextbookLoop(trainer, compiled=name == "compiled")
+    slices = loop.slices[: max(TEXTBOOK_BATCHES)].flatten(0, 1)
+    votes = {
+        f"{name} vote {n}": partial(loop.classify, slices[:n].clone()) for n in TEXTBOOK_BATCHES
+    }
+    return {f"{name} step": loop.step, **votes}
 
 
-def make_jobs(trainer: Trainer, names: list[str]) -> dict[str, dict[str, Callable[[], Any]]]:
-    """The step and the vote of each implementation. A textbook vote is one batch of slices."""
-
-    def step() -> None:
-        trainer.network.train()
-        trainer.step()
-
-    rows = [trainer.members[0].train]
-    vote = partial(tally_slices, trainer.network, trainer.data, rows, trainer.recipe.objective)
-    jobs: dict[str, Any] = {"ours": {"step": step, "vote": vote}} if "ours" in names else {}
-    for name in (name for name in names if name != "ours"):
-        loop = TextbookLoop(trainer, compiled=name == "compiled")
-        slices = loop.slices[: max(TEXTBOOK_BATCHES)].flatten(0, 1)
-        votes = {f"vote {n}": partial(loop.classify, slices[:n].clone()) for n in TEXTBOOK_BATCHES}
-        jobs[name] = {"step": loop.step, **votes}
-    return jobs
+def fitted(name: str, length: int, ratio: float, device: str) -> tuple[Any, np.ndarray, np.ndarray]:
+    X, y = random_walks(N_SERIES, length)
+    settings = {"filter_ratio": ratio, "max_steps": LONG_FIT, "calibrate": False, "device": device}
+    return MODELS[name](**settings).fit(X, y), X, y
 
 
-def matrix_rate(device: str) -> float:
-    """Float32 operations a second, by torch's product or ours, whichever is faster."""
-    left, right = torch.randn(1024, 1024, device=device), torch.randn(1024, 1056, device=device)
-    ours = partial(convolve, left[None, None], right[None, :, None])
-    times = interleaved({"torch": lambda: left @ right, "ours": ours})
-    return 2 * left.numel() * right.shape[1] / min(times.values())
-
-
-def step_operations(shape: Architecture, batch_size: int) -> int:
-    """A step's needed work: local filters applied directly once, and the head three times."""
-    taps = sum(b.n_outputs(shape.slice_length) * b.n_folded_taps for b in shape.branches)
-    n_positions = shape.pool_factor - shape.n_full_taps + 1
-    full = n_positions * shape.n_full_taps * len(shape.branches) * shape.n_full_filters
-    head = full * shape.n_local_filters + shape.n_hidden * shape.n_full_filters
-    return 2 * batch_size * (taps * shape.n_local_filters + 3 * head)
-
-
-def measure(model: str, length: int, ratio: float, options: Namespace, rate: float) -> Row:
-    trainer, names = make_trainer(model, length, ratio, options.device), ["ours", "eager"]
-    if options.compile == "all" or (options.compile, model, ratio) == ("sample", "MCNN", 0.1):
+def measure(name: str, length: int, ratio: float, options: Namespace) -> Row:
+    (model, X, y), rivals = fitted(name, length, ratio, options.device), ["eager"]
+    if options.compile == "all" or (options.compile, name, ratio) == ("sample", "MCNN", 0.1):
         torch.compiler.reset()
-        names.append("compiled")
-    jobs = make_jobs(trainer, names)
-    times = interleaved(
-        {f"{name} {task}": job for name in jobs for task, job in jobs[name].items()}
-    )
-    step, per_slice = times["ours step"], times["ours vote"] / int(trainer.data.n_slices.sum())
-    network: Any = trainer.network
-    operations = step_operations(network.architecture, trainer.recipe.batch_size)
-    row: Row = {"model": model, "length": length, "ratio": ratio, "step ms": 1e3 * step}
-    row["% of matrix rate"] = 100 * operations / step / rate
-    row["vote ms a series"] = 1e3 * per_slice * int(trainer.data.n_slices[0])
-    for name in names[1:]:
-        row[f"step × {name}"] = times[f"{name} step"] / step
-        row[f"vote × {name}"] = (
-            min(times[f"{name} vote {n}"] / n for n in TEXTBOOK_BATCHES) / per_slice
-        )
+        rivals.append("compiled")
+    jobs = our_jobs(model, X, y)
+    for rival in rivals:
+        jobs |= textbook_jobs(model, X, y, rival)
+    times = interleaved(jobs)
+    step = (times[f"fit {LONG_FIT}"] - times[f"fit {SHORT_FIT}"]) / (LONG_FIT - SHORT_FIT)
+    vote, n_slices = times["vote"] / N_SERIES, length - model.network_.slice_length + 1
+    row: Row = {"model": name, "length": length, "ratio": ratio}
+    row |= {"step ms": 1e3 * step, "vote ms a series": 1e3 * vote}
+    for rival in rivals:
+        per_slice = min(times[f"{rival} vote {n}"] / n for n in TEXTBOOK_BATCHES)
+        row[f"step × {rival}"] = times[f"{rival} step"] / step
+        row[f"vote × {rival}"] = per_slice * n_slices / vote
     return row
 
 
@@ -110,18 +89,21 @@ def geometric_means(rows: list[Row], by: list[str]) -> list[Row]:
 
 
 def run_once(name: str, length: int) -> None:
-    for job in make_jobs(make_trainer("MCNN", length, 0.1, "cpu"), [name])[name].values():
+    model, X, y = fitted("MCNN", length, 0.1, "cpu")
+    for job in (
+        our_jobs(model, X, y) if name == "ours" else textbook_jobs(model, X, y, name)
+    ).values():
         job()
 
 
 def network(options: Namespace) -> None:
-    rate = matrix_rate(options.device)
-    print(f"\nMatrix rate: {rate / 1e9:,.0f} GFLOP/s")
-    cases = list(itertools.product(MODELS, options.lengths, GRID["filter_ratio"]))
-    rows = [measure(model, n, ratio, options, rate) for model, n, ratio in tqdm(cases, leave=False)]
+    cases = list(itertools.product(options.models, options.lengths, GRID["filter_ratio"]))
+    rows = [measure(*case, options) for case in tqdm(cases, leave=False)]
     print_table("Step and vote", rows)
     print_table("Geometric means over the ratios", geometric_means(rows, ["model", "length"]))
-    print_table("Geometric means over all", geometric_means(rows, ["model"]))
+    if typical := [row for row in rows if row["length"] in TYPICAL_LENGTHS]:
+        lengths = sorted({row["length"] for row in typical})
+        print_table(f"Geometric means over lengths {lengths}", geometric_means(typical, ["model"]))
     if options.device == "cpu":
         program = "from scripts.benchmark_network import run_once; run_once({!r}, {})"
         peaks = [

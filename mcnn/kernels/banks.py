@@ -212,8 +212,8 @@ def pool_bank(
     radius. All but positions are then rooted, so that rare and common events vary alike.
     """
     n_signals = mixes.shape[1]
-    room = scratch(2 * N_FILTERS // LANES + (N_RIVALS + 2) * _BLOCK)
-    packed = scratch(N_TAPS * N_FILTERS // LANES)
+    room = scratch(2 * N_FILTERS + (N_RIVALS + 2) * _BLOCK * LANES)
+    packed = scratch(N_TAPS * N_FILTERS)
     for scale in range(len(geometry)):
         dilation, smoothing, padding, stride = geometry[scale]
         signals = np.empty((1, n_signals, view.shape[2] + 2 * padding), np.float32)

@@ -13,17 +13,14 @@ _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 SOURCE_KEY = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:10]
 
 
-def compile_kernel(function: Any, signature: str | None = None, **options: Any) -> Any:
+def compile_kernel(function: Any, **options: Any) -> Any:
     """`numba.njit`, cached on disk where that can be written."""
-    # Numba's cache tells functions apart by name, and not by how they were compiled.
+    # Numba's cache tells functions apart by name.
     twin = FunctionType(function.__code__, function.__globals__)
-    twin.__qualname__ += f"_{SOURCE_KEY}" + "_parallel" * options.get("parallel", False)
+    twin.__qualname__ = f"{function.__qualname__}_{SOURCE_KEY}"
     kernel = numba.njit(error_model="numpy", **options)(twin)
     if numba.config.DISABLE_JIT:
         return kernel
     with suppress(RuntimeError):  # Neither the package's folder nor the user's cache is writable.
         kernel.enable_caching()
-    if signature:
-        kernel.compile(signature)
-        kernel.disable_compile()
     return kernel

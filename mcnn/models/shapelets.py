@@ -14,7 +14,6 @@ from mcnn.models.checks import as_list, check_real, check_whole
 from mcnn.models.multiscale.architecture import Architecture, lengths
 from mcnn.models.multiscale.branches import Branch
 from mcnn.models.multiscale.convolve_pool import convolve_pool
-from mcnn.models.multiscale.dense import convolve
 from mcnn.models.multiscale.network import SliceNetwork
 from mcnn.models.multiscale.slicing import SlicingEstimator
 from mcnn.models.weights import random_weights
@@ -67,7 +66,7 @@ class ShapeletNetwork(SliceNetwork):
         energy = series.square().sum(dim=2, keepdim=True)
         filters = [torch.cat([2 * f, -torch.ones_like(f[:, :, :1])], dim=2) for f in self.shapelets]
         channels = torch.cat([series, energy], dim=2)
-        best = convolve_pool(channels, filters, self.branches, self.slice_length, 1)
+        best = convolve_pool(channels, filters, self.branches, self.slice_length, 1).transpose(1, 3)
         parts = [
             (f.square().sum(dim=(2, 3), keepdim=True) - part) / f[0, 0].numel()
             for f, part in zip(self.shapelets, best.chunk(len(filters), dim=1), strict=True)
@@ -91,7 +90,7 @@ class ShapeletNetwork(SliceNetwork):
 
     def forward(self, series: torch.Tensor) -> torch.Tensor:
         features = (self.distances(series) - self.centre) / self.scale
-        return (convolve(self.output, features).squeeze(2) + self.output_bias).transpose(1, 2)
+        return (self.output[:, 0] @ features[:, :, 0] + self.output_bias).mT
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

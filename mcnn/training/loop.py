@@ -1,17 +1,22 @@
 """The fit loop, for any module from (batch, channel, time) to (batch, output)."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
 
 from mcnn.training.early_stopping import EarlyStopping
-from mcnn.training.members import Member, by_member, run_members
+from mcnn.training.members import Member, SliceStack, by_member, run_members
+from mcnn.training.optimisers import Update
 from mcnn.training.recipe import N_CHECKS, Recipe
 from mcnn.training.slices import SlicedSeries, draw_cases
 from mcnn.training.voting import tally_slices
 
 _N_SETTLING_BATCHES = 40  # At a momentum of 0.1, these leave 1.5% of the old statistics.
+# A network's own steps go in bursts, which are short enough for Ctrl-C and light on memory.
+_MAX_BURST = 32
+_BURST_VALUES = 1_000_000
 
 
 class Trainer:
@@ -36,7 +41,7 @@ class Trainer:
         self.history: list[dict[str, float]] = []
         self.scores = np.full((len(members), 2), np.inf)
         self.held_out_tallies: list[np.ndarray] = []
-        self._update = recipe.optimiser.start(self.parameters)
+        self._own_steps = network.own_steps(recipe) if isinstance(network, SliceStack) else None
 
         # Drawn up front, so that a step reads only device memory and every device sees the same
         # slices.
@@ -51,6 +56,10 @@ class Trainer:
         self._rates = torch.from_numpy(recipe.schedule()).to(device, torch.float32)
         self._step_index = torch.zeros(1, dtype=torch.int64, device=device)
         self._loss_sum = torch.zeros((), device=device)
+
+    @property
+    def has_own_steps(self) -> bool:
+        return self._own_steps is not None
 
     def step(self) -> None:
         """One update. It never waits for the device, so a CUDA graph can replay it."""
@@ -70,8 +79,8 @@ class Trainer:
             self._loss_sum += loss
             self._step_index += 1
 
-    def run(self, step: Callable[[], None] | None = None) -> Iterator[None]:
-        """Train, yielding after each step so that a caller can show progress or interleave."""
+    def run(self, step: Callable[[], None] | None = None) -> Iterator[int]:
+        """Train, yielding counts of steps so that a caller can show progress or interleave."""
         n_steps, patience = self.recipe.n_steps, self.recipe.patience
         stopping = None
         if len(self.members[0].held_out):
@@ -79,9 +88,7 @@ class Trainer:
         done = 0
         for check in np.unique(np.ceil(np.linspace(0, n_steps, N_CHECKS + 1)[1:]).astype(int)):
             self.network.train()
-            for _ in range(check - done):
-                (step or self.step)()
-                yield
+            yield from self._advance(done, check, step or self.step)
             train_loss = self._loss_sum.item() / int(check - done) / len(self.members)
             self._loss_sum.zero_()
             self.history.append({"step": int(check), "train_loss": train_loss})
@@ -102,6 +109,26 @@ class Trainer:
             if patience:
                 self.held_out_tallies = self._tally_held_out()
         self.network.eval()
+
+    @cached_property
+    def _update(self) -> Update:
+        return self.recipe.optimiser.start(self.parameters)
+
+    def _advance(self, start: int, end: int, step: Callable[[], None]) -> Iterator[int]:
+        if not self._own_steps:
+            for _ in range(start, end):
+                step()
+                yield 1
+            return
+        n_values = self._cases[0].numel() * self.data.values.shape[1] * self.data.slice_length
+        burst = min(_MAX_BURST, -(-_BURST_VALUES // n_values))
+        for first in range(start, end, burst):
+            steps = slice(first, min(first + burst, end))
+            cases = self._cases[steps]
+            slices = self.recipe.augmentation.cut(self.data, cases, self._draws[steps])
+            given = slices.numpy(), self.targets[cases.numpy()], self._rates[steps].numpy()
+            self._loss_sum += self._own_steps(*given)
+            yield len(cases)
 
     def _clipped(self, gradients: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
         """Each member's gradient, shrunk to the recipe's largest norm."""

@@ -1,9 +1,14 @@
 """Members: the independent networks that one training can hold, such as a search's folds."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+
+# Takes a few steps, from their (step, member, case, channel, time) slices, their targets and their
+# learning rates, and returns the sum of their losses.
+Steps = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
 
 
 class Member(NamedTuple):
@@ -28,6 +33,10 @@ class SliceStack(torch.nn.Module):
     def values_kept(self, n_slices: int, device: torch.device) -> int:
         """About how many values one member holds while it reads `n_slices` of one series."""
         raise NotImplementedError
+
+    def own_steps(self, recipe: Any) -> Steps | None:
+        """A faster way than autograd to take the recipe's steps on a CPU, if it has one."""
+        return None
 
 
 def run_members(network: torch.nn.Module, series: torch.Tensor) -> torch.Tensor:

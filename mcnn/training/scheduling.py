@@ -1,11 +1,15 @@
-"""Run trainers: one after another, or side by side as CUDA graphs on their own streams."""
+"""Run trainers: one after another, a core each, or as CUDA graphs on their own streams."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice, takewhile, zip_longest
+from threading import Event, Lock
 from typing import Any
 
 import torch
 
+from mcnn.kernels.threads import stay_on_one_thread
 from mcnn.training.devices import free_bytes
 from mcnn.training.loop import Trainer
 from mcnn.training.members import SliceStack
@@ -17,12 +21,15 @@ _GPU_MEMORY_SHARE = 0.4
 
 
 def train_all(
-    trainers: Iterable[Trainer], on_step: Callable[[], Any], cuda_graphs: bool = False
+    trainers: Iterable[Trainer], on_steps: Callable[[int], Any], cuda_graphs: bool = False
 ) -> Iterator[Trainer]:
     """Yield each trainer, in order, once it has finished. `trainers` may be built lazily."""
     unbuilt, waiting = iter(trainers), deque[Trainer]()
     while first := (waiting.popleft() if waiting else next(unbuilt, None)):
         group, free = [first], free_bytes(first.device)
+        if first.has_own_steps and (others := list(islice(unbuilt, torch.get_num_threads() - 1))):
+            yield from _on_cores(chain(group, others, unbuilt), on_steps, 1 + len(others))
+            return
         if cuda_graphs and free is not None:
             for trainer in unbuilt:
                 if not fit_together([*group, trainer], free):
@@ -32,10 +39,33 @@ def train_all(
             runs = [_replay(trainer) for trainer in group]
         else:
             runs = [first.run()]
-        while runs := [run for run in runs if next(run, StopIteration) is not StopIteration]:
-            for _ in runs:
-                on_step()
+        for counts in zip_longest(*runs, fillvalue=0):
+            on_steps(sum(counts))
         yield from group
+
+
+def _on_cores(
+    trainers: Iterator[Trainer], on_steps: Callable[[int], Any], n_threads: int
+) -> Iterator[Trainer]:
+    """Whole trainings side by side never wait for each other, as threads within a step do."""
+    stop, reporting, started = Event(), Lock(), deque[Future[Trainer]]()
+
+    def finish(trainer: Trainer) -> Trainer:
+        for n_steps in takewhile(lambda _: not stop.is_set(), trainer.run()):
+            with reporting:
+                on_steps(n_steps)
+        return trainer
+
+    with ThreadPoolExecutor(n_threads, initializer=stay_on_one_thread) as pool:
+        try:
+            for trainer in trainers:
+                started.append(pool.submit(finish, trainer))
+                if len(started) > 2 * n_threads:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        finally:
+            stop.set()
 
 
 def fit_together(trainers: list[Trainer], free_gpu_bytes: int) -> bool:
@@ -49,7 +79,7 @@ def fit_together(trainers: list[Trainer], free_gpu_bytes: int) -> bool:
     return len(trainers) <= _MAX_STREAMS and 4 * n_values <= _GPU_MEMORY_SHARE * free_gpu_bytes
 
 
-def _replay(trainer: Trainer) -> Iterator[None]:
+def _replay(trainer: Trainer) -> Iterator[int]:
     """`trainer.run()` on its own stream, with every step after the first replayed from a graph."""
     stream, graph = torch.cuda.Stream(trainer.device), torch.cuda.CUDAGraph()
     stream.wait_stream(torch.cuda.current_stream(trainer.device))
@@ -66,7 +96,7 @@ def _replay(trainer: Trainer) -> Iterator[None]:
     run = trainer.run(steps().__next__)
     while True:
         with torch.cuda.stream(stream):
-            if next(run, StopIteration) is StopIteration:
+            if not (n_steps := next(run, 0)):
                 break
-        yield
+        yield n_steps
     stream.synchronize()

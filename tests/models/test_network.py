@@ -6,12 +6,13 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcnn import CNNClassifier, MCNNClassifier
 from mcnn.data.preprocessing import as_panel
-from mcnn.kernels.matmul import multiply
+from mcnn.kernels.correlate import DIRECT
+from mcnn.kernels.fft import FIRST_RADICES, plan
 from mcnn.models.multiscale.architecture import Architecture
 from mcnn.models.multiscale.branches import Branch, plan_branches
 from mcnn.models.multiscale.classifier_cv import GRID
@@ -25,6 +26,11 @@ quick = settings(max_examples=40, deadline=None, derandomize=True, database=None
 both_paths = pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 
 
+def widths(least):
+    """Mostly narrow, and sometimes over a block or a panel of the kernels."""
+    return st.integers(least, 40) | st.sampled_from([64, 70, 131])
+
+
 @st.composite
 def architectures(draw):
     length, pool_factor = draw(st.integers(12, 300)), draw(st.sampled_from([1, 2, 3, 5]))
@@ -35,9 +41,9 @@ def architectures(draw):
         slice_length=length,
         branches=plan_branches(length, n_taps, pool_factor, (2, 3, 4), (0.1, 0.3)),
         pool_factor=pool_factor,
-        n_local_filters=draw(st.integers(1, 40)),
-        n_full_filters=draw(st.integers(4, 20)),
-        n_hidden=draw(st.integers(4, 20)),
+        n_local_filters=draw(widths(1)),
+        n_full_filters=draw(widths(4)),
+        n_hidden=draw(widths(4)),
         batch_norm=draw(st.booleans()),
     )
 
@@ -83,30 +89,31 @@ def test_a_whole_series_gives_the_outputs_of_each_slice(dtype, shape, n_cases, n
         torch.testing.assert_close(network(series)[1], expected, rtol=1e-4, atol=1e-5)
 
 
-@quick
-@given(st.integers(2, 400), st.integers(1, 900), st.integers(4, 11), st.integers(1, 4))
-def test_every_fft_size_matches_a_direct_convolution(n_taps, n_outputs, bits, rate):
-    assume(2**bits >= 1.25 * n_taps)
+@pytest.mark.parametrize("first", [None, *FIRST_RADICES])
+@settings(quick, max_examples=12)
+@given(
+    st.sampled_from([(), (4,), (8,), (4, 8)]),
+    st.floats(0, 1),
+    st.integers(1, 900),
+    st.integers(1, 4),
+)
+def test_every_plan_matches_a_direct_convolution(first, middle, share, n_outputs, rate):
+    chosen = plan((first, *middle)) if first else DIRECT
+    n_taps = 1 + int(share * (min(400, 2 * len(chosen.slots) or 50) - 1))
     length = (n_taps + n_outputs - 2) * rate + 1
-    series, filters = noise(1, 3, 2, length), noise(1, 5, 2, n_taps)
-    with mock.patch("mcnn.models.multiscale.convolve_pool.choose_fft_size", return_value=2**bits):
+    series, filters = noise(1, 19, 2, length), noise(1, 5, 2, n_taps)
+    with mock.patch("mcnn.models.multiscale.convolve_pool.choose_plan", return_value=chosen):
         pooled = convolve_pool(series, [filters], [Branch(n_taps, rate)], length, n_outputs)
-    expected = torch.conv1d(series[0, ..., ::rate], filters[0]).permute(1, 2, 0)
+    expected = torch.conv1d(series[0, ..., ::rate], filters[0]).mT
     torch.testing.assert_close(pooled[0], expected, rtol=1e-4, atol=2e-4)
 
 
-@quick
-@given(st.tuples(*[st.integers(1, 70)] * 3), st.tuples(*[st.booleans()] * 3))
-def test_multiply_matches_numpy_in_any_layout(sizes, switches):
-    (rows, depth, columns), (flip_left, flip_right, accumulate) = sizes, switches
-    left = (noise(2, depth, rows).mT if flip_left else noise(2, rows, depth)).numpy()
-    right = (noise(2, columns, depth).mT if flip_right else noise(2, depth, columns)).numpy()
-    right[:, ::3] = 0  # Rows of zeros are skipped.
-    frame = noise(2, rows, columns + 3).numpy()
-    expected = frame.copy()
-    expected[..., 1:-2] = left @ right + accumulate * frame[..., 1:-2]
-    multiply(left, right, frame[..., 1:-2], accumulate, work=0)
-    np.testing.assert_allclose(frame, expected, atol=1e-4)
+def test_a_wild_series_leaves_its_neighbours_outputs_alone():
+    shape = MCNNClassifier(n_filters=70)._architecture(as_panel(np.zeros((1, 400))), 3)
+    network, series = MultiScaleNetwork(shape, [0]).eval(), noise(1, 3, 1, 400).cumsum(3)
+    expected = network(series).chunk(3, dim=1)[::2]
+    series[0, 1] *= 1e12
+    assert all(map(torch.equal, network(series).chunk(3, dim=1)[::2], expected))
 
 
 @both_paths

@@ -12,7 +12,7 @@ THREADS = """
 import multiprocessing, numba, numpy, torch, mcnn
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
-from mcnn.kernels import matmul
+from mcnn.kernels import pool as kernels
 X, y = numpy.random.default_rng(0).normal(size=(8, 300)), [0, 1] * 4
 
 def counts():
@@ -26,7 +26,7 @@ def fit(_=None):
 torch.set_num_threads(2)
 expected = fit()
 assert torch.get_num_threads() == 2
-assert "_parallel" in vars(matmul.multiply)
+assert "_parallel" in vars(kernels.convolve_pool)
 before = counts()
 with ThreadPoolExecutor(3) as pool:
     for found in pool.map(fit, range(3)):

@@ -39,7 +39,16 @@ RECIPES = {
     ),
 }
 # These follow the processor, or only bound memory.
-NO_PART = {"LANES", "_BLOCK", "_CPU_VALUES", "_GPU_MEMORY_SHARE", "_VALUES_PER_POINT"}
+NO_PART = {
+    "LANES",
+    "BLOCK",
+    "_BLOCK",
+    "_MAX_BURST",
+    "_BURST_VALUES",
+    "_CPU_VALUES",
+    "_GPU_MEMORY_SHARE",
+    "_VALUES_PER_POINT",
+}
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -14,7 +14,7 @@ from mcnn.training.early_stopping import EarlyStopping
 from mcnn.training.folds import stratified_folds
 from mcnn.training.loop import Trainer
 from mcnn.training.members import SliceStack
-from mcnn.training.objectives import Classification, vote_shares
+from mcnn.training.objectives import Classification, Regression, vote_shares
 from mcnn.training.optimisers import SGD, AdamW
 from mcnn.training.recipe import Recipe
 from mcnn.training.scheduling import fit_together, train_all
@@ -35,7 +35,7 @@ def make_trainer(X, y, members, dtype=np.float32, **params):
 
 
 def train(*args, cuda_graphs=False, **params):
-    (trainer,) = train_all([make_trainer(*args, **params)], lambda: None, cuda_graphs)
+    (trainer,) = train_all([make_trainer(*args, **params)], lambda _: None, cuda_graphs)
     return trainer
 
 
@@ -55,6 +55,42 @@ def test_folds_in_one_batch_train_as_they_do_alone(waves, dtype, params):
         for name, tensor in alone.network.state_dict().items():
             batched = together.network.state_dict()[name][index]
             torch.testing.assert_close(batched, tensor[0], rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_filters", [12, 150])  # Wide members take their steps in turn.
+@pytest.mark.parametrize("params", [{}, {"batch_norm": False}, {"momentum": 0}])
+@pytest.mark.parametrize("objective", [OBJECTIVE, Regression()])
+def test_compiled_steps_follow_autograd_and_torchs_optimiser(waves, objective, params, n_filters):
+    X, y = waves(n_cases=20)
+    targets = y if objective is OBJECTIVE else np.linspace(-3, 3, len(y), dtype=np.float32)
+    model = MCNNClassifier(
+        n_filters=n_filters, max_steps=4, learning_rate=0.02, device="cpu", **params
+    )
+    given = as_panel(X.astype(np.float32)), targets, objective, stratified_folds(y, 3, seed=0)
+    ours, plain = model._trainer(*given), model._trainer(*given)
+    assert ours.has_own_steps
+    plain._own_steps = None
+    assert sum(ours.run()) == sum(plain.run()) == 4
+    torch.testing.assert_close(ours.history, plain.history, rtol=1e-4, atol=1e-5)
+    states = ours.network.state_dict(), plain.network.state_dict()
+    torch.testing.assert_close(*states, rtol=1e-3, atol=1e-4)
+
+
+def test_trainers_on_separate_cores_come_in_order_and_stop_with_their_caller(waves, monkeypatch):
+    X, y = waves()
+    folds, taken = stratified_folds(y, 3, seed=0), []
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    lengths = [40, 3, 20, 5, 9, 2, 30, 7]
+    trained = train_all((make_trainer(X, y, folds, max_steps=n) for n in lengths), taken.append)
+    for trainer, n_steps in zip(trained, lengths, strict=True):
+        assert np.array_equal(trainer.scores, train(X, y, folds, max_steps=n_steps).scores)
+    assert sum(taken) == sum(lengths)
+
+    trainers = [make_trainer(X, y, folds, max_steps=n) for n in (1, 100_000, 100_000)]
+    trained = train_all(trainers, taken.append)
+    next(trained)
+    trained.close()
+    assert sum(taken) < 100_000
 
 
 def test_training_follows_the_textbook_loop(waves):

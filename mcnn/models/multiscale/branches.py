@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 
@@ -54,27 +54,11 @@ def plan_branches(
 
 def fold_averages(filters: torch.Tensor, branch: Branch) -> torch.Tensor:
     """Filters on the raw series that equal `filters`, whose last axis is (window, tap)."""
-    return filters if branch.windows == (1,) else _FoldAverages.apply(filters, branch)
-
-
-class _FoldAverages(torch.autograd.Function):
-    """A moving sum is a difference of running sums, which costs the same for any window."""
-
-    @staticmethod
-    def forward(ctx: Any, filters: torch.Tensor, branch: Branch) -> torch.Tensor:
-        ctx.branch, n_taps = branch, branch.n_taps
-        steps = filters.new_zeros(*filters.shape[:-1], branch.n_folded_taps + 1)
-        for window, taps in zip(branch.windows, filters.split(n_taps, dim=-1), strict=True):
-            steps[..., :n_taps].add_(taps, alpha=1 / window)
-            steps[..., window : window + n_taps].sub_(taps, alpha=1 / window)
-        return steps[..., :-1].cumsum(dim=-1)
-
-    @staticmethod
-    def backward(ctx: Any, *upstream: torch.Tensor) -> tuple[torch.Tensor, None]:
-        n_taps = ctx.branch.n_taps
-        sums = torch.nn.functional.pad(upstream[0].cumsum(dim=-1), (1, 0))
-        averages = [
-            (sums[..., window : window + n_taps] - sums[..., :n_taps]).div_(window)
-            for window in ctx.branch.windows
-        ]
-        return torch.cat(averages, dim=-1), None
+    if branch.windows == (1,):
+        return filters
+    # A moving sum is a difference of running sums, which costs the same for any window.
+    steps = filters.new_zeros(*filters.shape[:-1], branch.n_folded_taps + 1)
+    for window, taps in zip(branch.windows, filters.split(branch.n_taps, dim=-1), strict=True):
+        steps[..., : branch.n_taps] += taps / window
+        steps[..., window : window + branch.n_taps] -= taps / window
+    return steps[..., :-1].cumsum(dim=-1)

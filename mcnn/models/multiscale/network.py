@@ -1,16 +1,22 @@
 """The paper's network. It trains several members, such as a search's folds, as one batch."""
 
 from collections.abc import Sequence
+from functools import partial
 
+import numpy as np
 import torch
 
-from mcnn.models.multiscale.activation import Activation
+from mcnn.kernels.threads import Program
 from mcnn.models.multiscale.architecture import Architecture
 from mcnn.models.multiscale.branches import Branch, fold_averages
-from mcnn.models.multiscale.convolve_pool import convolve_pool
-from mcnn.models.multiscale.dense import convolve
+from mcnn.models.multiscale.compiled import Pullback, has_kernels, run_compiled, unblock
+from mcnn.models.multiscale.convolve_pool import compiled_convolve_pool, convolve_pool
+from mcnn.models.multiscale.head import Activation, compiled_convolve_max, convolve_max
+from mcnn.models.multiscale.steps import CompiledSteps
 from mcnn.models.weights import random_weights
-from mcnn.training.members import SliceStack
+from mcnn.training.members import SliceStack, Steps
+from mcnn.training.optimisers import SGD
+from mcnn.training.recipe import Recipe
 
 
 class SliceNetwork(SliceStack):
@@ -70,16 +76,67 @@ class MultiScaleNetwork(SliceNetwork):
         self.float()  # whatever torch's default type is
 
     def filters(self) -> list[torch.Tensor]:
-        return [
-            fold_averages(getattr(self, f"local_{index}"), branch)
-            for index, branch in enumerate(self.branches)
-        ]
+        return list(map(fold_averages, self._banks(), self.branches))
 
     def forward(self, series: torch.Tensor) -> torch.Tensor:
-        pool_factor = self.architecture.pool_factor
-        # Bias, normalisation and ReLU come after the pooling, where they touch far fewer values.
-        x = convolve_pool(series, self.filters(), self.branches, self.slice_length, pool_factor)
-        x = convolve(self.full, self.local_activation(x))
-        x = self.full_activation(x.amax(dim=2, keepdim=True) if x.shape[2] > 1 else x)
-        x = self.hidden_activation(convolve(self.hidden, x))
-        return (convolve(self.output, x).squeeze(2) + self.output_bias).transpose(1, 2)
+        if has_kernels(series):
+            return run_compiled(
+                partial(self._compiled, series.contiguous().numpy()), self._weights()
+            )
+        x = convolve_pool(series, self._banks(), *self._local_stage())
+        # Bias, normalisation and ReLU come after each pooling, where they touch far fewer values.
+        for activation, weight in self._head():
+            x = convolve_max(weight, activation(x))
+        return x.squeeze(2) + self.output_bias.mT
+
+    def own_steps(self, recipe: Recipe) -> Steps | None:
+        if not (has_kernels(self.full) and isinstance(recipe.optimiser, SGD)):
+            return None
+        return CompiledSteps(self._compiled, self._weights(), recipe)
+
+    def _compiled(
+        self,
+        series: np.ndarray,
+        program: Program,
+        weights: list[np.ndarray],
+        members: slice = slice(None),
+    ) -> tuple[np.ndarray, Pullback]:
+        """`forward` on the kernels, given `_weights` as arrays."""
+        banks, rest = weights[: len(self.branches)], iter(weights[len(self.branches) :])
+        x, to_banks = compiled_convolve_pool(program, series, banks, *self._local_stage())
+        pullbacks = []
+        for activation, _ in self._head():
+            x, through_activation = activation.compiled(program, next(rest), x, members)
+            x, through_weight = compiled_convolve_max(program, next(rest), x)
+            pullbacks += [through_activation, through_weight]
+        (rows, to_blocks), bias = unblock(program, x), next(rest)
+        result = rows[:, :, 0]
+        program.add(np.add, result, bias.swapaxes(1, 2), result)
+
+        def pullback(upstream: np.ndarray) -> list[np.ndarray]:
+            gradients = [np.empty_like(bias)]
+            program.add(np.add.reduce, upstream, 1, None, gradients[0][..., 0])
+            (upstream,) = to_blocks(upstream[:, :, None])
+            for through in reversed(pullbacks):
+                gradient, upstream = through(upstream)
+                gradients.insert(0, gradient)
+            return [*to_banks(upstream), *gradients]
+
+        return result, pullback
+
+    def _weights(self) -> list[torch.Tensor]:
+        head = [tensor for stage, weight in self._head() for tensor in (stage.affine, weight)]
+        return [*self._banks(), *head, self.output_bias]
+
+    def _banks(self) -> list[torch.Tensor]:
+        return [getattr(self, f"local_{index}") for index in range(len(self.branches))]
+
+    def _local_stage(self) -> tuple[Sequence[Branch], int, int]:
+        return self.branches, self.slice_length, self.architecture.pool_factor
+
+    def _head(self) -> list[tuple[Activation, torch.Tensor]]:
+        return [
+            (self.local_activation, self.full),
+            (self.full_activation, self.hidden),
+            (self.hidden_activation, self.output),
+        ]

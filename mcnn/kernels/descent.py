@@ -1,0 +1,87 @@
+"""The losses and the optimiser of `training/`, for steps that never leave the kernels."""
+
+import numpy as np
+
+from mcnn.kernels.layout import BLOCK, load_block_part, splat_block
+from mcnn.kernels.threads import ThreadedKernel, my_jobs
+from mcnn.kernels.vectors import ceil_div, kernel, scratch, store, store_part
+
+
+@kernel
+def cross_entropy(
+    outputs: np.ndarray,
+    targets: np.ndarray,
+    smoothing: float,
+    gradient: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """Add each member's mean loss to `total`. Arrays are (member, case, output)."""
+    n_members, n_cases, n_outputs = outputs.shape
+    for member in range(n_members):
+        for case in range(n_cases):
+            largest, scale = -np.inf, 0.0
+            for output in range(n_outputs):
+                largest = max(largest, outputs[member, case, output])
+            for output in range(n_outputs):
+                gradient[member, case, output] = np.exp(outputs[member, case, output] - largest)
+                scale += gradient[member, case, output]
+            for output in range(n_outputs):
+                wanted = smoothing / n_outputs + (1 - smoothing) * (output == targets[member, case])
+                gradient[member, case, output] = (
+                    gradient[member, case, output] / scale - wanted
+                ) / n_cases
+                total[0] -= wanted * (outputs[member, case, output] - largest) / n_cases
+            total[0] += np.log(scale) / n_cases
+
+
+@kernel
+def huber(
+    outputs: np.ndarray, targets: np.ndarray, gradient: np.ndarray, total: np.ndarray
+) -> None:
+    n_members, n_cases, _ = outputs.shape
+    for member in range(n_members):
+        for case in range(n_cases):
+            residual = outputs[member, case, 0] - targets[member, case]
+            slope = min(max(residual, -1.0), 1.0)
+            gradient[member, case, 0] = slope / n_cases
+            total[0] += slope * (residual - slope / 2) / n_cases
+
+
+@kernel
+def add_squares(gradient: np.ndarray, sums: np.ndarray) -> None:
+    """Add the squared norm of each row of (member, value) to `sums`."""
+    (n_members, size), lanes = gradient.shape, scratch(BLOCK)
+    for member in range(n_members):
+        total = splat_block(0.0)
+        for at in range(0, size, BLOCK):
+            values = load_block_part(gradient, member * size + at, size - at)
+            total = total + values * values
+        store(lanes, 0, total)
+        for lane in range(BLOCK):
+            sums[member] += lanes[lane]
+
+
+@ThreadedKernel
+def descend(
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    velocity: np.ndarray,
+    squares: np.ndarray,
+    limit: float,
+    rate: np.ndarray,
+    momentum: float,
+    decay: float,
+    worker: int,
+    n_workers: int,
+) -> None:
+    """A step of Nesterov's SGD on (member, value), with each member's norm clipped to `limit`."""
+    n_members, size = weights.shape
+    for member in range(n_members):
+        factor, step = limit / max(np.sqrt(squares[member]), limit), rate[0]
+        for block in my_jobs(ceil_div(size, BLOCK), worker, n_workers):
+            at, count = member * size + block * BLOCK, size - block * BLOCK
+            values = load_block_part(weights, at, count)
+            slope = load_block_part(gradient, at, count) * factor + values * decay
+            speed = load_block_part(velocity, at, count) * momentum + slope
+            store_part(velocity, at, speed, count)
+            store_part(weights, at, values - (slope + speed * momentum) * step, count)
