@@ -1,10 +1,12 @@
 """The losses and the optimiser of `training/`, for steps that never leave the kernels."""
 
+from typing import Any
+
 import numpy as np
 
 from mcnn.kernels.layout import BLOCK, load_block_part, splat_block
 from mcnn.kernels.threads import ThreadedKernel, my_jobs
-from mcnn.kernels.vectors import ceil_div, kernel, scratch, store, store_part
+from mcnn.kernels.vectors import ceil_div, kernel, peek, scratch, step, store, store_part
 
 
 @kernel
@@ -61,6 +63,18 @@ def add_squares(gradient: np.ndarray, sums: np.ndarray) -> None:
             sums[member] += lanes[lane]
 
 
+@step
+def nesterov(
+    weights: np.ndarray, velocity: np.ndarray, at: int, count: int, gradient: Any, sgd: np.ndarray
+) -> None:
+    """Update up to a block of weights. `sgd` is the rate, the momentum and the weight decay."""
+    values, momentum = load_block_part(weights, at, count), peek(sgd, 1)
+    slope = gradient + values * peek(sgd, 2)
+    speed = load_block_part(velocity, at, count) * momentum + slope
+    store_part(velocity, at, speed, count)
+    store_part(weights, at, values - (slope + speed * momentum) * peek(sgd, 0), count)
+
+
 @ThreadedKernel
 def descend(
     weights: np.ndarray,
@@ -68,20 +82,16 @@ def descend(
     velocity: np.ndarray,
     squares: np.ndarray,
     limit: float,
-    rate: np.ndarray,
-    momentum: float,
-    decay: float,
+    sgd: np.ndarray,
     worker: int,
     n_workers: int,
 ) -> None:
-    """A step of Nesterov's SGD on (member, value), with each member's norm clipped to `limit`."""
+    """A step on (member, value), with each member's norm clipped to `limit`."""
     n_members, size = weights.shape
     for member in range(n_members):
-        factor, step = limit / max(np.sqrt(squares[member]), limit), rate[0]
+        factor = limit / max(np.sqrt(squares[member]), limit)
         for block in my_jobs(ceil_div(size, BLOCK), worker, n_workers):
             at, count = member * size + block * BLOCK, size - block * BLOCK
-            values = load_block_part(weights, at, count)
-            slope = load_block_part(gradient, at, count) * factor + values * decay
-            speed = load_block_part(velocity, at, count) * momentum + slope
-            store_part(velocity, at, speed, count)
-            store_part(weights, at, values - (slope + speed * momentum) * step, count)
+            nesterov(
+                weights, velocity, at, count, load_block_part(gradient, at, count) * factor, sgd
+            )

@@ -39,9 +39,12 @@ def block_starts(widths: tuple[int, ...]) -> np.ndarray:
     return np.concatenate([*runs, ends[-1:]])
 
 
-def aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """An uninitialised array in which no vector straddles a cache line."""
-    return np.ndarray(shape, np.float32, scratch(math.prod(shape)))
+def aligned(shape: tuple[int, ...], fill: float | None = None) -> np.ndarray:
+    """An array in which no vector straddles a cache line."""
+    array = np.ndarray(shape, np.float32, scratch(math.prod(shape)))
+    if fill is not None:
+        array.fill(fill)
+    return array
 
 
 @intrinsic

@@ -1,5 +1,7 @@
 """Convolve and max-pool in cache, and the sparse gradient of that."""
 
+from typing import Any
+
 import numpy as np
 
 from mcnn.kernels.correlate import (
@@ -18,6 +20,7 @@ from mcnn.kernels.vectors import (
     ceil_div,
     inline,
     kernel,
+    load_like,
     maximum,
     peek,
     poke,
@@ -25,8 +28,11 @@ from mcnn.kernels.vectors import (
     step,
     store,
     store_part,
+    vectors_of,
     where_greater,
 )
+
+_, _, _splat_two_registers = vectors_of(2 * REGISTER)
 
 
 @kernel
@@ -164,27 +170,29 @@ def filter_gradient(
             for index in range(REGISTER):
                 position = np.int32(peek(winners, lane + row * BLOCK + index))
                 poke(starts, row * REGISTER + index, np.int32(signal_at + position))
-        # Four filters at a time hide the latency of the additions.
         for four in range(0, min(REGISTER, n_filters - first), 4):
             for channel in range(n_channels):
-                for tap in range(0, n_taps, REGISTER):
+                for tap in range(0, n_taps, 2 * REGISTER):
                     at = (member * n_cases * n_channels + channel) * length + tap
-                    s0 = s1 = s2 = s3 = splat_register(0.0)
-                    for n in range(four, n_rows * REGISTER, REGISTER):
-                        s0 = s0 + _window(signals, at, starts, weights, n)
-                        s1 = s1 + _window(signals, at, starts, weights, n + 1)
-                        s2 = s2 + _window(signals, at, starts, weights, n + 2)
-                        s3 = s3 + _window(signals, at, starts, weights, n + 3)
-                    index = first + four
-                    for total in (s0, s1, s2, s3):
-                        if index < n_filters:
-                            to = ((member * n_filters + index) * n_channels + channel) * n_taps
-                            store_part(out, to + tap, total, n_taps - tap)
-                        index += 1
+                    to = ((member * n_filters + first + four) * n_channels + channel) * n_taps + tap
+                    windows = signals, at, starts, weights, four
+                    target = out, to, n_channels * n_taps, n_filters - first - four, n_taps - tap
+                    if n_taps - tap > REGISTER:
+                        _sum_windows(_splat_two_registers(0.0), windows, target)
+                    else:
+                        _sum_windows(splat_register(0.0), windows, target)
 
 
 @step
-def _window(
-    signals: np.ndarray, at: int, starts: np.ndarray, weights: np.ndarray, index: int
-) -> np.ndarray:
-    return load_register(signals, at + peek(starts, index)) * peek(weights, index)
+def _sum_windows(zero: Any, windows: Any, target: Any) -> None:
+    """As many taps as `zero` is wide, for four filters, which hide the latency of the additions."""
+    signals, at, starts, weights, first = windows
+    out, to, gap, n_filters, n_taps = target
+    s0 = s1 = s2 = s3 = zero
+    for n in range(first, len(starts), REGISTER):
+        s0 = s0 + load_like(zero, signals, at + peek(starts, n)) * peek(weights, n)
+        s1 = s1 + load_like(zero, signals, at + peek(starts, n + 1)) * peek(weights, n + 1)
+        s2 = s2 + load_like(zero, signals, at + peek(starts, n + 2)) * peek(weights, n + 2)
+        s3 = s3 + load_like(zero, signals, at + peek(starts, n + 3)) * peek(weights, n + 3)
+    for index, total in enumerate((s0, s1, s2, s3)):
+        store_part(out, to + index * gap, total, n_taps if index < n_filters else 0)

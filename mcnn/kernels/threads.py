@@ -2,9 +2,13 @@
 
 import os
 import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from itertools import chain, islice
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import torch
@@ -19,12 +23,44 @@ _MIN_WORK_PER_THREAD = 3_000_000
 _POOL_LOCK = threading.Lock()
 # Its OpenMP pool aborts a forked child, so those stay on one thread.
 _POOL_OWNER = os.getpid()
-_THIS_THREAD = threading.local()
+# The threads that are doing a job of `on_cores`.
+_BUSY: set[int] = set()
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-def stay_on_one_thread() -> None:
-    """Keep the calling thread's kernels to itself, since other threads fill the other cores."""
-    _THIS_THREAD.is_alone = True
+def _n_threads() -> int:
+    return 1 if os.getpid() != _POOL_OWNER or len(_BUSY) > 1 else torch.get_num_threads()
+
+
+def on_cores(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
+    """`map`, with a core for each item. The last one left has all cores for its kernels.
+
+    Jobs side by side never wait for each other, as the threads within a kernel do.
+    """
+    first = list(islice(items, _n_threads()))
+    if len(first) < 2:
+        yield from map(function, chain(first, items))
+        return
+
+    def job(item: Item) -> Result:
+        _BUSY.add(threading.get_ident())
+        try:
+            return function(item)
+        finally:
+            _BUSY.remove(threading.get_ident())
+
+    pool, started = ThreadPoolExecutor(len(first)), deque[Future[Result]]()
+    try:
+        for item in chain(first, items):
+            started.append(pool.submit(job, item))
+            if len(started) > 2 * len(first):
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class Program:
@@ -39,8 +75,7 @@ class Program:
 
     def run(self) -> None:
         """Make every call, leaving each thread setting as it was."""
-        is_alone = os.getpid() != _POOL_OWNER or hasattr(_THIS_THREAD, "is_alone")
-        n_threads = 1 if is_alone else torch.get_num_threads()
+        n_threads = _n_threads()
         for function, args, n_shares in self._calls:
             if not isinstance(function, ThreadedKernel):
                 function(*args)

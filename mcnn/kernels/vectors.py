@@ -137,6 +137,17 @@ load, _, splat = vectors_of(LANES)
 
 
 @intrinsic
+def load_like(_: Any, example: Any, array: Any, offset: Any) -> Any:
+    """`load`, for the width of `example`."""
+
+    def emit(context: Any, builder: Any, *call: Any) -> Any:
+        pointer = vector_at(builder, address(context, builder, *call, 1), example.width)
+        return builder.load(pointer, align=4)
+
+    return example(example, array, offset), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     """Write a vector from `offset` on."""
 

@@ -1,5 +1,6 @@
 """The fit loop, for any module from (batch, channel, time) to (batch, output)."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
@@ -41,6 +42,7 @@ class Trainer:
         self.history: list[dict[str, float]] = []
         self.scores = np.full((len(members), 2), np.inf)
         self.held_out_tallies: list[np.ndarray] = []
+        self.seconds = 0.0
         self._own_steps = network.own_steps(recipe) if isinstance(network, SliceStack) else None
 
         # Drawn up front, so that a step reads only device memory and every device sees the same
@@ -85,7 +87,7 @@ class Trainer:
         stopping = None
         if len(self.members[0].held_out):
             stopping = EarlyStopping(self.network, len(self.members), patience or N_CHECKS)
-        done = 0
+        done, start = 0, time.perf_counter()
         for check in np.unique(np.ceil(np.linspace(0, n_steps, N_CHECKS + 1)[1:]).astype(int)):
             self.network.train()
             yield from self._advance(done, check, step or self.step)
@@ -109,6 +111,7 @@ class Trainer:
             if patience:
                 self.held_out_tallies = self._tally_held_out()
         self.network.eval()
+        self.seconds = time.perf_counter() - start
 
     @cached_property
     def _update(self) -> Update:

@@ -2,14 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice, takewhile, zip_longest
+from itertools import chain, takewhile, zip_longest
 from threading import Event, Lock
 from typing import Any
 
 import torch
 
-from mcnn.kernels.threads import stay_on_one_thread
+from mcnn.kernels.threads import on_cores
 from mcnn.training.devices import free_bytes
 from mcnn.training.loop import Trainer
 from mcnn.training.members import SliceStack
@@ -27,8 +26,8 @@ def train_all(
     unbuilt, waiting = iter(trainers), deque[Trainer]()
     while first := (waiting.popleft() if waiting else next(unbuilt, None)):
         group, free = [first], free_bytes(first.device)
-        if first.has_own_steps and (others := list(islice(unbuilt, torch.get_num_threads() - 1))):
-            yield from _on_cores(chain(group, others, unbuilt), on_steps, 1 + len(others))
+        if first.has_own_steps:
+            yield from _on_cores(chain(group, unbuilt), on_steps)
             return
         if cuda_graphs and free is not None:
             for trainer in unbuilt:
@@ -44,11 +43,8 @@ def train_all(
         yield from group
 
 
-def _on_cores(
-    trainers: Iterator[Trainer], on_steps: Callable[[int], Any], n_threads: int
-) -> Iterator[Trainer]:
-    """Whole trainings side by side never wait for each other, as threads within a step do."""
-    stop, reporting, started = Event(), Lock(), deque[Future[Trainer]]()
+def _on_cores(trainers: Iterator[Trainer], on_steps: Callable[[int], Any]) -> Iterator[Trainer]:
+    stop, reporting = Event(), Lock()
 
     def finish(trainer: Trainer) -> Trainer:
         for n_steps in takewhile(lambda _: not stop.is_set(), trainer.run()):
@@ -56,16 +52,10 @@ def _on_cores(
                 on_steps(n_steps)
         return trainer
 
-    with ThreadPoolExecutor(n_threads, initializer=stay_on_one_thread) as pool:
-        try:
-            for trainer in trainers:
-                started.append(pool.submit(finish, trainer))
-                if len(started) > 2 * n_threads:
-                    yield started.popleft().result()
-            while started:
-                yield started.popleft().result()
-        finally:
-            stop.set()
+    try:
+        yield from on_cores(finish, trainers)
+    finally:
+        stop.set()
 
 
 def fit_together(trainers: list[Trainer], free_gpu_bytes: int) -> bool:

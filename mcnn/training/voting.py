@@ -87,8 +87,7 @@ def tally_slices(
 
 def pieces_per_batch(n_values: int, free_gpu_bytes: int | None) -> int:
     if free_gpu_bytes is None:
-        # An even count, because the kernels filter series in pairs.
-        return 2 * max(1, _CPU_VALUES // (2 * n_values))
+        return max(2, _CPU_VALUES // n_values)
     return max(1, int(_GPU_MEMORY_SHARE * free_gpu_bytes) // (4 * n_values))
 
 

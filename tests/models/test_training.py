@@ -83,6 +83,7 @@ def test_trainers_on_separate_cores_come_in_order_and_stop_with_their_caller(wav
     lengths = [40, 3, 20, 5, 9, 2, 30, 7]
     trained = train_all((make_trainer(X, y, folds, max_steps=n) for n in lengths), taken.append)
     for trainer, n_steps in zip(trained, lengths, strict=True):
+        assert trainer.seconds > 0
         assert np.array_equal(trainer.scores, train(X, y, folds, max_steps=n_steps).scores)
     assert sum(taken) == sum(lengths)
 

@@ -1,7 +1,6 @@
 """MCNN and the plain CNN with the paper's cross-validated grid search."""
 
 import itertools
-import time
 from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -122,7 +121,6 @@ class MCNNClassifierCV(MCNNClassifier):
             label = f"Search {index + 1}/{len(rungs)}, {len(cells)} cells"
             total = sum(plan._n_steps(len(targets)) for plan in plans)
             with tqdm(total=total, desc=label, unit="step", disable=not self.verbose) as progress:
-                start = time.perf_counter()
                 trained = train_all(trainers, progress.update, self.cuda_graphs)
                 for plan, trainer in zip(plans, trained, strict=True):
                     sizes = [fold.weights_of(fold.held_out).sum() for fold in folds]
@@ -134,11 +132,10 @@ class MCNNClassifierCV(MCNNClassifier):
                         "mean_loss": loss,
                         # On a few series the error alone is mostly ties and luck.
                         "score": error + loss,
-                        "seconds": time.perf_counter() - start,
+                        "seconds": trainer.seconds,
                         "sharpness": fit_sharpness(trainer),
                         "curve": trainer.history,
                     }
-                    start = time.perf_counter()
 
         return search(cells, rungs, cross_validate, finished)
 

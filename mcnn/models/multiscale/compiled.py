@@ -17,7 +17,8 @@ from mcnn.kernels.threads import Program
 # faulting the same pages in again. Freeing one large block makes it keep up to twice that much.
 torch.empty(30 * 2**20, dtype=torch.uint8, device="cpu")
 
-Pullback = Callable[[np.ndarray], Sequence[np.ndarray]]
+Pullback = Callable[[np.ndarray], Sequence[Any]]
+NO_STEP = np.zeros(0, np.float32)  # in place of the settings of SGD
 
 
 class Features(NamedTuple):

@@ -82,9 +82,8 @@ def compiled_convolve_pool(
     n_members, n_cases, n_channels, n_timepoints = series.shape
     n_slices = n_timepoints - slice_length + 1
     starts = block_starts(tuple(bank.shape[1] for bank in filters))
-    out = aligned((n_members, len(starts) - 1, n_cases, n_slices, pool_factor, BLOCK))
-    if starts[-1] < out.shape[1] * BLOCK:
-        out[:] = 0
+    shape = n_members, len(starts) - 1, n_cases, n_slices, pool_factor, BLOCK
+    out = aligned(shape, 0 if starts[-1] < shape[1] * BLOCK else None)
     winners, lags, done = aligned(out.shape) if n_slices == 1 else out, list[int](), []
     for branch, bank in zip(branches, filters, strict=True):
         # The kernels check no bounds.
@@ -109,8 +108,8 @@ def compiled_convolve_pool(
         if n_slices != 1:
             raise RuntimeError("gradients need one slice a case")
         gradients = []
-        for branch, signals, first_block, shape in done:
-            gradient = aligned(shape)
+        for branch, signals, first_block, size in done:
+            gradient = aligned(size)
             work = 4 * n_cases * pool_factor * (gradient.size + 16 * gradient[..., 0].size)
             program.add(
                 pool.filter_gradient, signals, winners, upstream, first_block, gradient, work=work

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from mcnn.kernels import dense, normalise
+from mcnn.kernels import dense, dense_gradient, normalise
 from mcnn.kernels.layout import BLOCK, aligned, block_starts
 from mcnn.kernels.threads import Program
 from mcnn.models.multiscale.compiled import Features, Pullback
@@ -23,8 +23,9 @@ def convolve_max(weight: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
 
 
 def compiled_convolve_max(
-    program: Program, weight: np.ndarray, features: Features
+    program: Program, weight: np.ndarray, features: Features, sgd: np.ndarray
 ) -> tuple[Features, Pullback]:
+    """Unless `sgd` is empty, the pullback updates `weight` at once and gives it no gradient."""
     values, starts, lags = features
     (n_members, _, n_cases, n_slices, _, _), out_starts = (
         values.shape,
@@ -40,11 +41,11 @@ def compiled_convolve_max(
     work = weight.size * (_WORK_PER_WEIGHT + n_cases * n_slices)
     program.add(dense.convolve_max, weight, values, starts, lags, out, winners, work=work)
 
-    def pullback(upstream: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gradients = aligned(weight.shape), aligned(values.shape)
-        arrays = weight, values, starts, winners, upstream, *gradients
-        program.add(dense.convolve_max_gradient, *arrays, work=2 * work)
-        return gradients
+    def pullback(upstream: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+        of_weight, of_values = aligned(weight.shape, 0), aligned(values.shape)
+        arrays = weight, values, starts, winners, upstream, of_weight, of_values, sgd
+        program.add(dense_gradient.convolve_max_gradient, *arrays, work=2 * work)
+        return None if len(sgd) else of_weight, of_values
 
     return Features(out, out_starts, np.ones(shape[1], np.intp)), pullback
 

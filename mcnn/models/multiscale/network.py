@@ -9,7 +9,7 @@ import torch
 from mcnn.kernels.threads import Program
 from mcnn.models.multiscale.architecture import Architecture
 from mcnn.models.multiscale.branches import Branch, fold_averages
-from mcnn.models.multiscale.compiled import Pullback, has_kernels, run_compiled, unblock
+from mcnn.models.multiscale.compiled import NO_STEP, Pullback, has_kernels, run_compiled, unblock
 from mcnn.models.multiscale.convolve_pool import compiled_convolve_pool, convolve_pool
 from mcnn.models.multiscale.head import Activation, compiled_convolve_max, convolve_max
 from mcnn.models.multiscale.steps import CompiledSteps
@@ -100,6 +100,7 @@ class MultiScaleNetwork(SliceNetwork):
         program: Program,
         weights: list[np.ndarray],
         members: slice = slice(None),
+        sgd: np.ndarray = NO_STEP,
     ) -> tuple[np.ndarray, Pullback]:
         """`forward` on the kernels, given `_weights` as arrays."""
         banks, rest = weights[: len(self.branches)], iter(weights[len(self.branches) :])
@@ -107,7 +108,7 @@ class MultiScaleNetwork(SliceNetwork):
         pullbacks = []
         for activation, _ in self._head():
             x, through_activation = activation.compiled(program, next(rest), x, members)
-            x, through_weight = compiled_convolve_max(program, next(rest), x)
+            x, through_weight = compiled_convolve_max(program, next(rest), x, sgd)
             pullbacks += [through_activation, through_weight]
         (rows, to_blocks), bias = unblock(program, x), next(rest)
         result = rows[:, :, 0]

@@ -9,7 +9,7 @@ import torch
 from mcnn.kernels import descent
 from mcnn.kernels.layout import aligned
 from mcnn.kernels.threads import Program
-from mcnn.models.multiscale.compiled import Pullback
+from mcnn.models.multiscale.compiled import NO_STEP, Pullback
 from mcnn.training.objectives import Classification
 from mcnn.training.recipe import Recipe
 
@@ -17,7 +17,9 @@ from mcnn.training.recipe import Recipe
 _MAX_STACKED_WEIGHTS = 200_000
 _WORK_PER_WEIGHT = 30  # multiply-adds that take as long as updating one weight
 
-Layers = Callable[[np.ndarray, Program, list[np.ndarray], slice], tuple[np.ndarray, Pullback]]
+Layers = Callable[
+    [np.ndarray, Program, list[np.ndarray], slice, np.ndarray], tuple[np.ndarray, Pullback]
+]
 
 
 class CompiledSteps:
@@ -25,7 +27,11 @@ class CompiledSteps:
 
     def __init__(self, layers: Layers, weights: list[torch.Tensor], recipe: Recipe) -> None:
         self._layers, self._weights, self._recipe = layers, weights, recipe
-        self._rate, self._loss = np.zeros(1), np.zeros(1)
+        sgd: Any = recipe.optimiser
+        self._sgd, self._loss = (
+            np.array([0, sgd.momentum, sgd.weight_decay], np.float32),
+            np.zeros(1),
+        )
         self._programs: list[tuple[slice, np.ndarray, np.ndarray, Program]] = []
 
     def __call__(self, slices: np.ndarray, targets: np.ndarray, rates: np.ndarray) -> float:
@@ -38,7 +44,7 @@ class CompiledSteps:
                 self._programs.append((members, *batch, self._build(members, *batch)))
         self._loss[0] = 0
         for members, series, wanted, program in self._programs:
-            for step, self._rate[0] in enumerate(rates):
+            for step, self._sgd[0] in enumerate(rates):
                 series[:], wanted[:] = slices[step, members], targets[step, members]
                 program.run()
         return float(self._loss[0])
@@ -46,31 +52,35 @@ class CompiledSteps:
     def _build(self, members: slice, series: np.ndarray, targets: np.ndarray) -> Program:
         program, objective = Program(), self._recipe.objective
         weights = [weight.detach().numpy()[members] for weight in self._weights]
-        outputs, pullback = self._layers(series, program, weights, members)
+        # Clipping needs the whole gradient before any weight moves.
+        limit = self._recipe.max_gradient_norm
+        outputs, pullback = self._layers(
+            series, program, weights, members, NO_STEP if limit else self._sgd
+        )
         ends = np.empty_like(outputs), self._loss
         if isinstance(objective, Classification):
             smoothing = float(objective.label_smoothing)
             program.add(descent.cross_entropy, outputs, targets, smoothing, *ends)
         else:
             program.add(descent.huber, outputs, targets, *ends)
-        gradients = [gradient.reshape(len(series), -1) for gradient in pullback(ends[0])]
-
-        squares, limit = np.zeros(len(series)), self._recipe.max_gradient_norm
+        pairs = [
+            (weight.reshape(len(series), -1), gradient.reshape(len(series), -1))
+            for weight, gradient in zip(weights, pullback(ends[0]), strict=True)
+            if gradient is not None
+        ]
+        squares = np.zeros(len(series))
         if limit:
             program.add(squares.fill, 0)
-            for gradient in gradients:
+            for _, gradient in pairs:
                 program.add(descent.add_squares, gradient, squares)
-        sgd: Any = self._recipe.optimiser
-        settings = (
-            squares,
-            float(limit or 1),
-            self._rate,
-            float(sgd.momentum),
-            float(sgd.weight_decay),
-        )
-        for weight, gradient in zip(weights, gradients, strict=True):
-            velocity = aligned(gradient.shape)
-            velocity[:] = 0
-            arrays = weight.reshape(gradient.shape), gradient, velocity
-            program.add(descent.descend, *arrays, *settings, work=_WORK_PER_WEIGHT * weight.size)
+        for weight, gradient in pairs:
+            arrays = (
+                weight,
+                gradient,
+                aligned(weight.shape, 0),
+                squares,
+                float(limit or 1),
+                self._sgd,
+            )
+            program.add(descent.descend, *arrays, work=_WORK_PER_WEIGHT * weight.size)
         return program
