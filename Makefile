@@ -39,6 +39,7 @@ $(INSTALLED): venv
 		echo "Installing into .venv" && \
 		$(BIN)/python -m pip install --quiet --requirement requirements.lock && \
 		$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable . && \
+		echo "Compiling the kernels" && $(BIN)/python -m scripts.compile_kernels && \
 		cat requirements.lock pyproject.toml > $@; }
 
 # One thread a process, since pytest starts a process a core.

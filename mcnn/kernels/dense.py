@@ -11,11 +11,13 @@ import numpy as np
 from mcnn.kernels.layout import BLOCK, load_block, splat_block, transpose
 from mcnn.kernels.threads import ThreadedKernel, my_jobs
 from mcnn.kernels.vectors import (
+    CACHE_LINE,
     ceil_div,
     count_bits,
     lowest_bit,
     nonzero_lanes,
     peek,
+    prefetch,
     scratch,
     step,
     store,
@@ -43,6 +45,7 @@ def _add_run(
     features: np.ndarray,
     at: int,
     gap: int,
+    ahead: int,
     count: int,
     panel: np.ndarray,
     changes: np.ndarray,
@@ -54,6 +57,8 @@ def _add_run(
     before, total = splat_block(0.0), _splat_wide(0.0)
     for index in range(count):
         row = load_block(features, at + index * gap)
+        for line in range(0, BLOCK, CACHE_LINE):
+            prefetch(features, at + index * gap + ahead + line)
         lanes, changed = nonzero_lanes(row), nonzero_lanes(row - before)
         if count_bits(changed) < count_bits(lanes):
             store(changes, 0, row - before)
@@ -102,7 +107,7 @@ def convolve_max(
                         for place in range(n_places):
                             _add_run(
                                 features, ((first_row + row) * n_positions + place + tap) * BLOCK,
-                                lag * n_positions * BLOCK, count, panel, changes,
+                                lag * n_positions * BLOCK, n_cases * n_slices * n_positions * BLOCK, count, panel, changes,
                                 sums, (row * n_places + place) * _WIDE, lag * n_places * _WIDE,
                             )  # fmt: skip
         for lane in range(0, width, BLOCK):

@@ -24,6 +24,7 @@ from mcnn.kernels.vectors import (
     maximum,
     peek,
     poke,
+    prefetch,
     scratch,
     step,
     store,
@@ -130,6 +131,10 @@ def convolve_pool(
         for case in range(n_cases):
             for phase in range(n_phases):
                 signal = case * n_phases + phase
+                # These rows are far apart, and can arrive while the responses are worked out.
+                for row in range(case * n_slices + phase, (case + 1) * n_slices, n_phases):
+                    for segment in range(n_segments):
+                        prefetch(out, lane + (row * n_segments + segment) * BLOCK)
                 if is_direct:
                     correlate_directly(mine, signal, prepared, n_taps, n_outputs, responses)
                 else:
