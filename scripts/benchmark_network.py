@@ -49,8 +49,8 @@ def textbook_jobs(model: MCNNClassifier, X: np.ndarray, y: np.ndarray, name: str
 
 def fitted(name: str, length: int, ratio: float, device: str) -> tuple[Any, np.ndarray, np.ndarray]:
     X, y = random_walks(N_SERIES, length)
-    settings = {"filter_ratio": ratio, "max_steps": LONG_FIT, "calibrate": False, "device": device}
-    return MODELS[name](**settings).fit(X, y), X, y
+    model = MODELS[name](filter_ratio=ratio, max_steps=LONG_FIT, calibrate=False, device=device)
+    return model.fit(X, y), X, y
 
 
 def measure(name: str, length: int, ratio: float, options: Namespace) -> Row:
@@ -98,7 +98,7 @@ def run_once(name: str, length: int) -> None:
 
 def network(options: Namespace) -> None:
     cases = list(itertools.product(options.models, options.lengths, GRID["filter_ratio"]))
-    rows = [measure(*case, options) for case in tqdm(cases, leave=False)]
+    rows = [measure(name, n, ratio, options) for name, n, ratio in tqdm(cases, leave=False)]
     print_table("Step and vote", rows)
     print_table("Geometric means over the ratios", geometric_means(rows, ["model", "length"]))
     if typical := [row for row in rows if row["length"] in TYPICAL_LENGTHS]:

@@ -53,7 +53,10 @@ def _add_run(
     to: int,
     to_gap: int,
 ) -> None:
-    """Add `panel`'s product with each of a run of rows, from its change where that is sparser."""
+    """Add `panel`'s product with each of a run of rows, from its change where that is sparser.
+
+    The same rows of the next block, which lie `ahead` floats on, are fetched meanwhile.
+    """
     before, total = splat_block(0.0), _splat_wide(0.0)
     for index in range(count):
         row = load_block(features, at + index * gap)
@@ -88,6 +91,7 @@ def convolve_max(
     _, n_blocks, n_cases, n_slices, n_positions, _ = features.shape
     n_places, n_panels = n_positions - n_taps + 1, ceil_div(n_out, _WIDE)
     panel, changes, flat = scratch(BLOCK * _WIDE), scratch(BLOCK), weight.reshape(-1)
+    block_size = n_cases * n_slices * n_positions * BLOCK
     jobs = my_jobs(n_members * n_panels * n_cases, worker, n_workers)
     for task in range(jobs.start // n_cases, ceil_div(jobs.stop, n_cases)):
         member, first_out = task // n_panels, task % n_panels * _WIDE
@@ -107,7 +111,7 @@ def convolve_max(
                         for place in range(n_places):
                             _add_run(
                                 features, ((first_row + row) * n_positions + place + tap) * BLOCK,
-                                lag * n_positions * BLOCK, n_cases * n_slices * n_positions * BLOCK, count, panel, changes,
+                                lag * n_positions * BLOCK, block_size, count, panel, changes,
                                 sums, (row * n_places + place) * _WIDE, lag * n_places * _WIDE,
                             )  # fmt: skip
         for lane in range(0, width, BLOCK):

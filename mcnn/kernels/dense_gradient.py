@@ -72,7 +72,7 @@ def _list_by_rows(
             places[:] = 0
             for index in range(n_outputs):
                 a, b = _at(n_cases, one, first + index), _at(n_cases, other, first + index)
-                key = np.intp(peek(winners, a) * n_places + peek(winners, b))
+                key = int(peek(winners, a) * n_places + peek(winners, b))
                 is_zero = (peek(upstream, a) == 0) & (peek(upstream, b) == 0)
                 poke(keys, index, n_places**2 if is_zero else key)
                 places[peek(keys, index)] += 1

@@ -140,8 +140,8 @@ load, _, splat = vectors_of(LANES)
 def load_like(_: Any, example: Any, array: Any, offset: Any) -> Any:
     """`load`, for the width of `example`."""
 
-    def emit(context: Any, builder: Any, *call: Any) -> Any:
-        pointer = vector_at(builder, address(context, builder, *call, 1), example.width)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = vector_at(builder, address(context, builder, signature, args, 1), example.width)
         return builder.load(pointer, align=4)
 
     return example(example, array, offset), emit
@@ -163,7 +163,7 @@ def store_part(_: Any, array: Any, offset: Any, value: Any, count: Any) -> Any:
     """Write up to `count` lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        lanes, count, width = *args[2:], value.width
+        lanes, count, width = args[2], args[3], value.width
         pointer = vector_at(builder, address(context, builder, signature, args), width)
         with builder.if_else(builder.icmp_signed("<", count, count.type(width))) as (edge, whole):
             with edge:

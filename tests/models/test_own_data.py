@@ -23,7 +23,7 @@ def small_network(n_channels, n_classes):
 
 MODELS = [
     mcnn.MCNNClassifier(n_filters=32, max_steps=200),
-    mcnn.CNNClassifier(n_filters=32, max_steps=200),
+    mcnn.CNNClassifier(n_filters=32, max_steps=400),
     mcnn.LTSClassifier(max_steps=200),
     mcnn.MCNNPlusClassifier(n_networks=1, max_steps=80),
     mcnn.NetworkClassifier(small_network),
