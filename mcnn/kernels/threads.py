@@ -5,13 +5,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
 import torch
+from threadpoolctl import ThreadpoolController
 
 from mcnn.kernels.compiling import compile_kernel
 from mcnn.kernels.vectors import inline
@@ -23,15 +24,28 @@ _MIN_WORK_PER_THREAD = 3_000_000
 _POOL_LOCK = threading.Lock()
 # Its OpenMP pool aborts a forked child, so those stay on one thread.
 _POOL_OWNER = os.getpid()
-# The threads that are doing a job of `on_cores`.
-_BUSY: set[int] = set()
+# The threads that are doing a job of `on_cores`, each with the thread count of its caller.
+_BUSY: dict[int, int] = {}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def _n_threads() -> int:
-    return 1 if os.getpid() != _POOL_OWNER or len(_BUSY) > 1 else torch.get_num_threads()
+    if os.getpid() != _POOL_OWNER or len(_BUSY) > 1:
+        return 1
+    return _BUSY.get(threading.get_ident()) or torch.get_num_threads()
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def _keep_torch_to_this_thread() -> None:
+    """Its idle workers would spin on the other jobs' cores. OpenMP's limit is one thread's own."""
+    torch.get_num_threads()  # torch sets the limit on its first call from a thread.
+    _openmp().limit(limits=1)
 
 
 def on_cores(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
@@ -39,19 +53,20 @@ def on_cores(function: Callable[[Item], Result], items: Iterator[Item]) -> Itera
 
     Jobs side by side never wait for each other, as the threads within a kernel do.
     """
-    first = list(islice(items, _n_threads()))
-    if len(first) < 2:
+    n_threads = 1 if threading.get_ident() in _BUSY else _n_threads()
+    if len(first := list(islice(items, n_threads))) < 2:
         yield from map(function, chain(first, items))
         return
 
     def job(item: Item) -> Result:
-        _BUSY.add(threading.get_ident())
+        _BUSY[threading.get_ident()] = n_threads
         try:
             return function(item)
         finally:
-            _BUSY.remove(threading.get_ident())
+            del _BUSY[threading.get_ident()]
 
-    pool, started = ThreadPoolExecutor(len(first)), deque[Future[Result]]()
+    pool = ThreadPoolExecutor(len(first), initializer=_keep_torch_to_this_thread)
+    started = deque[Future[Result]]()
     try:
         for item in chain(first, items):
             started.append(pool.submit(job, item))

@@ -7,6 +7,7 @@ import torch
 
 from mcnn.data.preprocessing import Panel, spread_windows
 from mcnn.errors import UserError
+from mcnn.kernels.threads import on_cores
 from mcnn.training.devices import free_bytes
 from mcnn.training.members import SliceStack, run_members
 from mcnn.training.objectives import Objective
@@ -45,7 +46,6 @@ def tally_series(
     return tallies
 
 
-@torch.no_grad()
 def tally_slices(
     network: torch.nn.Module, data: SlicedSeries, rows: Sequence[np.ndarray], objective: Objective
 ) -> list[np.ndarray]:
@@ -66,16 +66,24 @@ def tally_slices(
         pieces[:, member, : plan.shape[1]] = plan
 
     batch_size = pieces_per_batch(n_values, free_bytes(device))
-    offsets, sums = torch.arange(width, device=device), None
-    for first in range(0, pieces.shape[2], batch_size):
-        batch = slice(first, first + batch_size)
-        cases, starts, first_counted, end = torch.from_numpy(pieces[..., batch]).to(device)
+    offsets = torch.arange(width, device=device)
+
+    @torch.no_grad()
+    def tally(first: int) -> torch.Tensor:
+        batch = torch.from_numpy(pieces[..., first : first + batch_size])
+        cases, starts, first_counted, end = batch.to(device)
         outputs = run_members(network, data.windows(cases, starts, data.slice_length + width - 1))
         ballots = objective.ballots(outputs).unflatten(2, (-1, width))
         counted = (offsets >= first_counted[..., None]) & (offsets < end[..., None])
+        return (ballots * counted[:, None]).sum(dim=3)
+
+    firsts, sums = range(0, pieces.shape[2], batch_size), None
+    is_long = isinstance(network, SliceStack) and len(firsts) >= 4 * torch.get_num_threads()
+    each = on_cores if is_long and device.type == "cpu" else map
+    for first, found in zip(firsts, each(tally, iter(firsts)), strict=True):
         if sums is None:
-            sums = ballots.new_empty(*ballots.shape[:2], pieces.shape[2])
-        sums[..., batch] = (ballots * counted[:, None]).sum(dim=3)
+            sums = found.new_empty(*found.shape[:2], pieces.shape[2])
+        sums[..., first : first + batch_size] = found
     assert sums is not None
     return [
         np.add.reduceat(member_sums.T[: plan.shape[1]], first_pieces)

@@ -33,6 +33,15 @@ with ThreadPoolExecutor(3) as pool:
         numpy.testing.assert_allclose(found, expected, atol=1e-3)
 assert counts() == before
 
+many = numpy.random.default_rng(1).normal(size=(200, 300))  # Enough for a core a batch.
+model = mcnn.MCNNClassifierCV(max_steps=8, filter_ratio=0.1, device="cpu")
+on_two = model.fit(X, y).predict_proba(many)
+assert counts() == before
+torch.set_num_threads(1)
+numpy.testing.assert_allclose(model.fit(X, y).predict_proba(many), on_two, atol=1e-6)
+torch.set_num_threads(2)
+before = counts()
+
 with multiprocessing.get_context("fork").Pool(1) as pool:
     numpy.testing.assert_allclose(pool.apply_async(fit).get(200), expected, atol=1e-3)
 assert counts() == before
