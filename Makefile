@@ -74,7 +74,7 @@ report: $(INSTALLED)
 	$(MCNN) report $(REFERENCE)/runs --out $(REFERENCE) $(ARGS)
 
 archive: $(INSTALLED)
-	$(MCNN) archive $(call quote,$(OUT)/runs) --out $(REFERENCE)/runs
+	$(MCNN) archive $(call quote,$(OUT)/runs) --out $(REFERENCE)/runs --pack
 
 ui: $(INSTALLED)
 	$(MCNN) ui --store $(call quote,$(STORE)) --port $(PORT)

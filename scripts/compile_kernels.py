@@ -1,5 +1,6 @@
 """Fill Numba's cache, so that the first run does not wait for it. `make install` calls this."""
 
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
@@ -19,5 +20,5 @@ def fit(name: str) -> None:
 
 
 if __name__ == "__main__":
-    with get_context("spawn").Pool(len(SETTINGS)) as pool:
-        pool.map(fit, SETTINGS)
+    with ProcessPoolExecutor(len(SETTINGS), get_context("spawn")) as pool:
+        list(pool.map(fit, SETTINGS))

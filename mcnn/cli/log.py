@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mcnn.errors import UserError
 
@@ -21,13 +22,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from mcnn.harness.config import TrackingConfig
     from mcnn.harness.tracking.tracker import Tracker
+    from mcnn.records.archive import archive_records
+    from mcnn.records.format import folder_name
     from mcnn.records.reading import read_records
 
     records = read_records(args.runs)
     config = TrackingConfig(True, str(args.store or args.runs / "mlflow"), args.experiment)
-    with Tracker(config, warn=False) as tracker:
+    with TemporaryDirectory() as unpacked, Tracker(config, warn=False) as tracker:
+        if any(record.packed for record in records):
+            archive_records(args.runs, Path(unpacked))
         for record in records:
-            tracker.log_record(record.path.parent)
+            copy = unpacked / folder_name(record.content)
+            tracker.log_record(copy if record.packed else record.path.parent)
         if args.report:
             tracker.log_report(args.report)
     if tracker.problem:

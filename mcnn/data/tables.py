@@ -78,7 +78,9 @@ class Table:
         limits.check_values(self.source, len(lines), width)
         if "engine" not in options:
             options |= {"names": range(width), "skipinitialspace": True, "skip_blank_lines": False}
-        content = io.BytesIO("\n".join(line.text for line in lines).encode())
+        content = io.BytesIO()  # Filled line by line, so that the text is not held twice more.
+        content.writelines(f"{line.text}\n".encode() for line in lines)
+        content.seek(0)
         separator = r"\s+" if self.delimiter == " " else self.delimiter
         try:
             frame = pd.read_csv(content, sep=separator, header=None, **options)

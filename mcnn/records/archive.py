@@ -7,39 +7,73 @@ from pathlib import Path
 from mcnn.data.spreadsheets import as_csv
 from mcnn.errors import UserError
 from mcnn.files import write_files
-from mcnn.records.format import ARCHIVED_LABELS, CV_RESULTS, PREDICTIONS, RESULT, folder_name
+from mcnn.records.format import (
+    ARCHIVED_LABELS,
+    CV_RESULTS,
+    PREDICTIONS,
+    RESULT,
+    Packed,
+    Record,
+    folder_name,
+)
 from mcnn.records.metrics import metrics_of
+from mcnn.records.packs import SUFFIX, pack_bytes, read_pack
 from mcnn.records.reading import read_records
 from mcnn.records.writing import result_json
 
 MACHINE_KEYS = ("out", "data", "config_dir")
 
 
-def archive_records(runs: Path, out: Path) -> int:
-    """Copy every record without its weights, curves, probabilities or paths. Returns how many."""
+def archive_records(runs: Path, out: Path, pack: bool = False) -> int:
+    """Copy every record without its weights, curves, probabilities or paths. Returns how many.
+
+    With `pack`, each model's records join those in its one file.
+    """
     if out.resolve().is_relative_to(runs.resolve()) or runs.resolve().is_relative_to(out.resolve()):
         raise UserError(f"--out {out} must lie apart from {runs}")
-    records = read_records(runs)
-    for record in records:
-        source, target = record.path.parent, out / folder_name(record.content)
-        files = {}
-        if (source / CV_RESULTS).exists():
-            files[CV_RESULTS] = (source / CV_RESULTS).read_bytes()
-        if (source / PREDICTIONS).exists():
-            files[ARCHIVED_LABELS] = _compressed_labels(source / PREDICTIONS)
-        config = {k: v for k, v in record.content["config"].items() if k not in MACHINE_KEYS}
-        result = record.content | {"config": config | {"dataset": record.dataset}}
-        result["metrics"] = metrics_of(record)
-        result.pop("model_not_saved", None)  # An error's text may hold paths.
+    records = {folder_name(record.content): _archived(record) for record in read_records(runs)}
+    if pack:
+        _write_packs(records, out)
+        return len(records)
+    for folder, (result, labels, cv_results) in records.items():
+        files = {CV_RESULTS: cv_results.encode()} if cv_results else {}
+        if labels:
+            # No time stamp, so that copying again changes nothing under version control.
+            files[ARCHIVED_LABELS] = gzip.compress(labels.encode(), mtime=0)
         files[RESULT] = result_json(result)
-        target.mkdir(parents=True, exist_ok=True)
-        write_files({target / name: content for name, content in files.items()})
+        (out / folder).mkdir(parents=True, exist_ok=True)
+        write_files({out / folder / name: content for name, content in files.items()})
     return len(records)
 
 
-def _compressed_labels(predictions: Path) -> bytes:
-    """Keep `true` and `predicted`, from which anyone can check the error."""
-    with predictions.open(encoding="utf-8", newline="") as file:
-        text = as_csv(row[:2] for row in csv.reader(file))
-    # No time stamp, so that copying again changes nothing under version control.
-    return gzip.compress(text.encode(), mtime=0)
+def _write_packs(records: dict[Path, Packed], out: Path) -> None:
+    files = {}
+    for model in {folder.parts[0] for folder in records}:
+        path = out / f"{model}{SUFFIX}"
+        kept = {folder_name(old.result): old for old in read_pack(path)} if path.exists() else {}
+        kept |= {folder: new for folder, new in records.items() if folder.parts[0] == model}
+        files[path] = pack_bytes(kept[folder] for folder in sorted(kept))
+    out.mkdir(parents=True, exist_ok=True)
+    write_files(files)
+
+
+def _archived(record: Record) -> Packed:
+    if record.packed:
+        return record.packed
+    config = {k: v for k, v in record.content["config"].items() if k not in MACHINE_KEYS}
+    result = record.content | {"config": config | {"dataset": record.dataset}}
+    result["metrics"] = metrics_of(record)
+    result.pop("model_not_saved", None)  # An error's text may hold paths.
+    cv_results = record.path.with_name(CV_RESULTS)
+    return Packed(
+        result, _labels(record), cv_results.read_bytes().decode() if cv_results.exists() else None
+    )
+
+
+def _labels(record: Record) -> str | None:
+    """`true` and `predicted`, from which anyone can check the error."""
+    if (path := record.path.with_name(PREDICTIONS)).exists():
+        with path.open(encoding="utf-8", newline="") as file:
+            return as_csv(row[:2] for row in csv.reader(file))
+    path = record.path.with_name(ARCHIVED_LABELS)
+    return gzip.decompress(path.read_bytes()).decode() if path.exists() else None

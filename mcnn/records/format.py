@@ -4,7 +4,9 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from mcnn.errors import UserError
 
 FORMAT_VERSION = 3
 
@@ -17,6 +19,18 @@ MISTAKES = "mistakes.npz"
 ARCHIVED_LABELS = "labels.csv.gz"
 REPORT = "report"  # a folder
 SEARCH_CACHE = "search_cache.json"
+
+
+class NewerFormatError(UserError):
+    """A record that a later release wrote. It is not damaged, and must not be replaced."""
+
+
+class Packed(NamedTuple):
+    """What an archived record keeps."""
+
+    result: dict[str, Any]
+    labels: str | None  # the `true` and `predicted` columns, as CSV
+    cv_results: str | None
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,7 @@ class Record:
     data_fingerprint: str
     changes: dict[str, Any] | None
     archive_copy: bool | None
+    packed: Packed | None = None  # Then `path` leads into a pack, and to no file.
 
     @property
     def is_regression(self) -> bool:

@@ -75,7 +75,9 @@ def read_predictions(record: Record) -> Predictions:
     """Raises `UserError` if they are lost or damaged."""
     path = record.path.with_name(PREDICTIONS) if record.path.name == RESULT else record.path
     try:
-        if record.path.name != RESULT:
+        if record.packed:
+            found = parse_predictions(record.packed.labels or "", record.is_regression)
+        elif record.path.name != RESULT:
             found = _parse_tsml(path, record.is_regression)
         elif not path.exists() and (packed := path.with_name(ARCHIVED_LABELS)).exists():
             found = parse_predictions(

@@ -2,11 +2,21 @@
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mcnn.errors import UserError
-from mcnn.records.format import FORMAT_VERSION, PREDICTIONS, RESULT, Record, checksum
+from mcnn.records.format import (
+    FORMAT_VERSION,
+    PREDICTIONS,
+    RESULT,
+    NewerFormatError,
+    Record,
+    checksum,
+)
 from mcnn.records.migrations import migrate
+from mcnn.records.packs import find_packs, read_pack
 
 _FIELD_TYPES: dict[str, tuple[type, ...]] = {
     "dataset": (str,),
@@ -22,23 +32,23 @@ _FIELD_TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-class NewerFormatError(UserError):
-    """A record that a later release wrote. It is not damaged, and must not be replaced."""
-
-
-def find_records(folder: Path) -> list[Path]:
-    """Every record at any depth under `folder`, in a fixed order."""
-    return sorted(folder.rglob(RESULT))
+def all_records(folder: Path) -> list[Record]:
+    """Every record at any depth under `folder`, packed ones included, in a fixed order."""
+    records = list(map(read_record, sorted(folder.rglob(RESULT))))
+    for pack in find_packs(folder):
+        for line, packed in enumerate(read_pack(pack), 1):
+            record = _checked(pack / f"line {line}" / RESULT, packed.result)
+            records.append(replace(record, packed=packed))
+    return records
 
 
 def read_records(folder: Path) -> list[Record]:
     """Read every record under `folder`. Raises `UserError` if there is none or one is corrupt."""
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder of runs.")
-    paths = find_records(folder)
-    if not paths:
+    if not (records := all_records(folder)):
         raise UserError(f"There is no {RESULT} under {folder}. `mcnn run` writes one a run.")
-    return [read_record(path) for path in paths]
+    return records
 
 
 def read_record(path: Path) -> Record:
@@ -47,6 +57,10 @@ def read_record(path: Path) -> Record:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise _corrupt(path, str(error)) from error
+    return _checked(path, content)
+
+
+def _checked(path: Path, content: Any) -> Record:
     if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
         raise _corrupt(path, "it has no format_version")
     if content["format_version"] > FORMAT_VERSION:

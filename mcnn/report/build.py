@@ -7,7 +7,7 @@ from mcnn.data.catalogue import find_entry, paper_datasets
 from mcnn.errors import UserError
 from mcnn.records.format import RESULT, Record
 from mcnn.records.metrics import ERROR, METRICS, RMSE, Metric
-from mcnn.records.reading import find_records, read_record
+from mcnn.records.reading import all_records
 from mcnn.records.tsml import read_tsml
 from mcnn.report import DEFAULT_ALPHA, lineups, sections, verdict
 from mcnn.report.columns import CNN, MCNN, PAPER_MCNN, Column, pool_records
@@ -69,7 +69,7 @@ def build_report(
 
     parts = {main_key: sections.main_section(_TITLES[main_key][0], main, alpha, bool(rivals))}
     if "paper" in found and len(found["paper"].pair(MCNN, PAPER_MCNN)):
-        parts["mcnn"] = sections.paper_section(found["paper"])
+        parts["mcnn"] = sections.paper_section(found["paper"], columns)
     if (
         len(others := [record for record in everything if record.is_regression])
         and not metric
@@ -88,7 +88,7 @@ def build_report(
     is_about_paper = chosen.name.split(" [")[0] in (MCNN, CNN) and not rivals
     published = [key for key in _ARCHIVES if key in found]
     answered = [main_key] if rivals else published or [main_key]
-    answer = verdict.on_the_paper(found["paper"], alpha) if "paper" in found else []
+    answer = verdict.on_the_paper(found["paper"], columns, alpha) if "paper" in found else []
     best = [line for k in answered for line in verdict.on_the_best(found[k], _TITLES[k][1], alpha)]
     best = verdict.explaining_once(best)
     opening = Section("verdict", "Verdict", answer + best if is_about_paper else best + answer)
@@ -133,7 +133,7 @@ def build_errors_report(
 def _read(runs: Path, dataset: str | None) -> list[Record]:
     if not runs.is_dir():
         raise UserError(f"{runs} is not a folder of runs.")
-    records = list(map(read_record, find_records(runs)))
+    records = all_records(runs)
     records += read_tsml(runs, records)
     if not records:
         raise UserError(

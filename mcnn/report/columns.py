@@ -16,7 +16,8 @@ from mcnn.records.values import describe_changes, list_changes
 from mcnn.report.names import plain_name, published_names
 
 MCNN, CNN, MCNN_PLUS, PAPER_MCNN = "MCNN", "CNN", "MCNN+", "MCNN (paper)"
-_OUR_NAMES = {"mcnn": MCNN, "cnn": CNN, "mcnn_plus": MCNN_PLUS}
+_OUR_NAMES = {"mcnn": MCNN, "cnn": CNN, "mcnn_strict": "Strict MCNN", "mcnn_plus": MCNN_PLUS}
+PAPER_MODELS = ("mcnn", "cnn", "mcnn_strict")
 _LONGEST_LABEL = 60
 _EDITIONS = ("recipe_version", "source")
 
@@ -48,6 +49,10 @@ class Column:
 
     def covers(self, datasets: list[str]) -> bool:
         return set(datasets) <= set(self.default_split.index)
+
+
+def strict_names(columns: list[Column]) -> list[str]:
+    return [column.name for column in columns if column.main and column.model == "mcnn_strict"]
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:

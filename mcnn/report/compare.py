@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mcnn.baselines.published import PAPER_DECIMALS
-from mcnn.records.reading import find_records, read_records
+from mcnn.records.reading import all_records, read_records
 from mcnn.report.columns import Column, pool_records
 from mcnn.report.statistics import paired_test, to_units
 from mcnn.report.wording import count, describe_test
@@ -13,9 +13,9 @@ _LARGEST_SHOWN = 3
 
 def difference_from_reference(runs: Path, reference: Path) -> str:
     """A few lines for each model that both folders have on the same default splits."""
-    if not find_records(reference):
+    if not (known := all_records(reference)):
         return f"There are no reference results in {reference} to compare with."
-    references = pool_records([r for r in read_records(reference) if not r.is_regression])
+    references = pool_records([r for r in known if not r.is_regression])
     lines = []
     for column in pool_records([r for r in read_records(runs) if not r.is_regression]):
         # The reference's main column comes first, and stands in where none has equal settings.

@@ -1,11 +1,12 @@
 """A table of results with the rules for ranking it: what every table and figure is drawn from."""
 
-from dataclasses import astuple, dataclass, field, fields
+from dataclasses import astuple, dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from mcnn.data.catalogue import development_datasets
 from mcnn.records.metrics import ERROR, Metric
 from mcnn.report import statistics
 from mcnn.report.statistics import PairedTest, holm, paired_test, rank_rows, to_units
@@ -124,3 +125,15 @@ class Comparison:
     def pair(self, first: str, second: str) -> pd.DataFrame:
         """Two methods' values on the counted datasets that both have; empty if one is absent."""
         return self.errors.reindex(index=self.counted, columns=[first, second]).dropna()
+
+
+def development_apart(comparison: Comparison) -> dict[str, Comparison]:
+    """The comparison on the "other" datasets and on the "development" ones, where it has any."""
+    tuned_on = {
+        name for archive in ("ucr", "uea", "tser") for name in development_datasets(archive)
+    }
+    parts = {
+        "other": [name for name in comparison.counted if name not in tuned_on],
+        "development": [name for name in comparison.counted if name in tuned_on],
+    }
+    return {key: replace(comparison, counted=names) for key, names in parts.items() if names}

@@ -54,7 +54,9 @@ def against_paper(columns: list[Column], control: Column, *, as_printed: bool) -
     if not counted or control.metric.name not in _PUBLISHED_METRICS:
         return None
     beside = [
-        column for column in columns if column.model in ("cnn", "mcnn_plus") or column.rerun_of
+        column
+        for column in columns
+        if column.model in ("cnn", "mcnn_strict", "mcnn_plus") or column.rerun_of
     ]
     contenders = [
         column.name

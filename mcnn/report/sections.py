@@ -6,25 +6,15 @@ from dataclasses import asdict, replace
 import pandas as pd
 
 from mcnn.report import plots, tables
-from mcnn.report.columns import CNN, MCNN, PAPER_MCNN, Column
-from mcnn.report.comparison import Comparison
+from mcnn.report.columns import CNN, MCNN, MCNN_PLUS, PAPER_MCNN, Column, strict_names
+from mcnn.report.comparison import Comparison, development_apart
 from mcnn.report.matrix import comparison_matrix
 from mcnn.report.names import meaning
 from mcnn.report.page import Section
 from mcnn.report.rank_diagram import nemenyi_diagram, wilcoxon_diagram
+from mcnn.report.seeds import by_seed, seeds_table
 from mcnn.report.wording import alphabetical, count, describe_test, figure, fixed
 
-# The first training recipe was chosen with these datasets' test errors in view.
-PILOT_DATASETS = (
-    "Adiac",
-    "Beef",
-    "ChlorineConcentration",
-    "CricketX",
-    "DiatomSizeReduction",
-    "FacesUCR",
-    "FiftyWords",
-    "Fish",
-)
 _STRONGEST_PUBLISHED = ("HC2", "MultiRocketHydra")
 
 
@@ -82,6 +72,8 @@ def side_section(
     for rival in rivals:
         _add_duel(section, comparison, control, rival)
     _add_pairwise(section, f"{key}_", comparison, rivals, alpha)
+    if control == MCNN_PLUS and len(parts := development_apart(comparison)) > 1:
+        section.tables.insert(1, tables.parts_table(f"{key}_apart", parts))
     return section
 
 
@@ -104,27 +96,15 @@ def _add_pairwise(
     section.pictures.append(picture)
 
 
-def paper_section(comparison: Comparison) -> Section:
-    """Our MCNN against the published one, also without the datasets that shaped the recipe."""
+def paper_section(comparison: Comparison, columns: list[Column]) -> Section:
+    """Our MCNN against the published one."""
     section = Section("paper", "Against the paper's MCNN", tables=[tables.paper_table(comparison)])
     if len(comparison.counted) > 1:
         section.pictures = [plots.pair_plot("mcnn_vs_paper", "", comparison, MCNN, PAPER_MCNN)]
-    _add_duel(section, comparison, MCNN, PAPER_MCNN)
-    pair = comparison.pair(MCNN, PAPER_MCNN)
-    unseen = pair.drop(list(PILOT_DATASETS), errors="ignore")
-    if 0 < len(unseen) < len(pair):
-        ours, published = unseen.mean()
-        section.findings.append(
-            f"Without the pilot datasets, MCNN's {comparison.mean_label} on the other "
-            f"{len(unseen)} is "
-            f"{ours:.4f}, and the paper's {published:.4f}. The first training recipe was chosen "
-            f"with the test errors of these in view: {', '.join(PILOT_DATASETS)}."
-        )
-        section.numbers["without_pilot"] = {
-            "n_datasets": len(unseen),
-            "mean_error": ours,
-            "paper_mean_error": published,
-        }
+    if (seeds := by_seed(comparison, columns))["method"].duplicated().any():
+        section.tables.insert(0, seeds_table(comparison, seeds))
+    for name in (MCNN, *strict_names(columns)):
+        _add_duel(section, comparison, name, PAPER_MCNN)
     return section
 
 

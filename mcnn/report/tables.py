@@ -164,6 +164,29 @@ def differences_table(name: str, comparison: Comparison, alpha: float) -> Table:
     return plain_table(name, f"{control} against each rival", values, layout, [note])
 
 
+def parts_table(name: str, parts: dict[str, Comparison]) -> Table:
+    """Each method against the control, on each part of the datasets."""
+    rows = []
+    for key, part in parts.items():
+        tests = part.tests.rename(columns={"worse": "wins", "better": "losses"})
+        found = part.standings.join(tests[["wins", "tie", "losses", "p_wilcoxon_holm"]])
+        rows.append(found.assign(datasets=key))
+    values, control = pd.concat(rows).rename_axis("method"), part.control
+    layout: Layout = {
+        "datasets": ("Datasets", str),
+        "n_datasets": ("Number", str),
+        part.mean_key: (capitalised(part.mean_label), figure(part.metric)),
+        "mean_rank": ("Mean rank", fixed(2)),
+        "wins": (f"{control} better", fixed(0)),
+        "tie": ("Tied", fixed(0)),
+        "losses": (f"{control} worse", fixed(0)),
+        "p_wilcoxon_holm": ("Corrected Wilcoxon p", format_p),
+    }
+    note = f"{control}'s defaults were chosen on the development datasets, which flatters it."
+    title = "Development datasets apart from the others"
+    return plain_table(name, title, values[list(layout)], layout, [note], control)
+
+
 def paper_table(comparison: Comparison) -> Table:
     """Our MCNN beside the published one."""
     values = comparison.pair(MCNN, PAPER_MCNN).rename_axis("dataset")
@@ -223,9 +246,9 @@ def plain_table(
     rows = [
         [
             Cell(label, label == emphasis),
-            *(Cell(write(values.at[label, key])) for key, (_, write) in layout.items()),
+            *(Cell(write(row[key])) for key, (_, write) in layout.items()),
         ]
-        for label in values.index
+        for label, row in zip(values.index, values.to_dict("records"), strict=True)
     ]
     return Table(name, title, values, [head], [rows], list(notes))
 

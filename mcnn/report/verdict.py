@@ -1,39 +1,51 @@
 """The answer in a few plain sentences: was the paper reproduced, what is best, how sure is that."""
 
 import math
-from dataclasses import replace
 
 from mcnn.baselines.published import descriptions
-from mcnn.data.catalogue import development_datasets
-from mcnn.report.columns import MCNN, MCNN_PLUS, PAPER_MCNN
-from mcnn.report.comparison import Comparison
+from mcnn.report.columns import MCNN, MCNN_PLUS, PAPER_MCNN, Column, strict_names
+from mcnn.report.comparison import Comparison, development_apart
 from mcnn.report.names import PAPER, explained
+from mcnn.report.seeds import by_seed
 from mcnn.report.statistics import leaning
 from mcnn.report.wording import count, figure, fixed, format_p
 
 
-def on_the_paper(comparison: Comparison, alpha: float) -> list[str]:
+def on_the_paper(comparison: Comparison, columns: list[Column], alpha: float) -> list[str]:
     pair = comparison.pair(MCNN, PAPER_MCNN)
     if pair.empty:
         return []
-    p_value, (ours, theirs) = comparison.test(MCNN, PAPER_MCNN).p_wilcoxon, pair.mean()
     side = leaning((comparison.units[PAPER_MCNN] - comparison.units[MCNN]).to_numpy())
     if len(pair) < _fewest_datasets(alpha):
         opening = "These are too few datasets to say whether the paper reproduces."
-    elif p_value >= alpha:
+    elif comparison.test(MCNN, PAPER_MCNN).p_wilcoxon >= alpha:
         opening = "The paper reproduces, as far as these datasets can tell."
+    elif side > 0:
+        opening = "The paper reproduces, and MCNN does better here."
     else:
-        opening = (
-            "The paper reproduces, and MCNN does better here."
-            if side > 0
-            else "The paper does not reproduce."
-        )
-    return [
-        f"{opening} On {len(pair)} of its 44 datasets, MCNN's {comparison.mean_label} is "
-        f"{ours:.4f} here and {theirs:.4f} in the paper: "
-        f"{gap(comparison, MCNN, PAPER_MCNN, alpha)}, "
-        f"Wilcoxon p = {format_p(p_value)}. The paper is {PAPER}."
+        opening = "The paper does not reproduce."
+    sentences = [opening, _beside_the_paper(comparison, MCNN, alpha)]
+    seeds = by_seed(comparison, columns)
+    if len(means := seeds.loc[seeds["method"] == MCNN, comparison.mean_key]) > 1:
+        sentences.append(f"Its {len(means)} seeds give {means.min():.4f} to {means.max():.4f}.")
+    sentences += [
+        _beside_the_paper(comparison, name, alpha)
+        for name in strict_names(columns)
+        if len(comparison.pair(name, PAPER_MCNN))
     ]
+    return [" ".join([*sentences, f"The paper is {PAPER}."])]
+
+
+def _beside_the_paper(comparison: Comparison, name: str, alpha: float) -> str:
+    pair, p_value = comparison.pair(name, PAPER_MCNN), comparison.test(name, PAPER_MCNN).p_wilcoxon
+    ours, theirs = pair.mean()
+    whose = f"{name}'s {comparison.mean_label}"
+    if name != MCNN:
+        whose = f"the {comparison.mean_label} of {explained(name)}"
+    return (
+        f"On {len(pair)} of its 44 datasets, {whose} is {ours:.4f} here and {theirs:.4f} in the "
+        f"paper: {gap(comparison, name, PAPER_MCNN, alpha)}, Wilcoxon p = {format_p(p_value)}."
+    )
 
 
 def on_the_best(comparison: Comparison, scope: str, alpha: float) -> list[str]:
@@ -68,18 +80,15 @@ def on_the_best(comparison: Comparison, scope: str, alpha: float) -> list[str]:
         f"{sureness} (Wilcoxon p = {format_p(p_value)}, corrected for "
         f"{count(len(comparison.rivals), 'rival')})."
     )
-    tuned_on = {
-        name for archive in ("ucr", "uea", "tser") for name in development_datasets(archive)
-    }
-    unseen = [name for name in comparison.counted if name not in tuned_on]
-    if control == MCNN_PLUS and 0 < len(unseen) < len(comparison.counted):
-        apart = replace(comparison, counted=unseen)
+    parts = development_apart(comparison)
+    if control == MCNN_PLUS and len(parts) > 1:
+        apart = parts["other"]
         ours, theirs = map(write, apart.mean_errors[[control, rival]])
         text += (
-            f" On the {len(unseen)} that are not its development datasets, the two have {ours} and "
-            f"{theirs} (p = {format_p(apart.tests.at[rival, 'p_wilcoxon_holm'])})."
+            f" On the {len(apart.counted)} that are not its development datasets, the two have "
+            f"{ours} and {theirs} (p = {format_p(apart.tests.at[rival, 'p_wilcoxon_holm'])})."
         )
-    if control == MCNN_PLUS and not unseen:
+    if control == MCNN_PLUS and "other" not in parts:
         text += " Its defaults were chosen on these datasets, which flatters it."
     return [text]
 

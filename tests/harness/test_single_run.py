@@ -176,3 +176,28 @@ def test_archive_keeps_the_result_and_drops_weights_and_paths(
     assert str(tmp_path).encode() not in files["result.json"]
     assert record.content | {"config": 0} == results()[0] | {"config": 0}
     assert cli("archive", "outputs", "--out", "outputs").status == 1
+
+
+def test_packs_grow_and_hold_all_that_folders_do(run, cli, query):
+    def files(folder):
+        return {
+            p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()
+        }
+
+    for dataset in ("Coffee", "Beef", "Coffee"):
+        run(f"dataset={dataset}", f"out={dataset}")
+        cli("archive", dataset, "--out", "folders")
+        assert cli("archive", dataset, "--out", "packs", "--pack").status == 0
+    [pack] = Path("packs").iterdir()
+    assert cli("archive", "packs", "--out", "unpacked").status == 0
+    assert files("unpacked") == files("folders")
+    for runs in ("packs", "folders"):
+        assert cli("report", runs, "--dataset", "Beef", "--out", f"on_{runs}").status == 0
+    assert files("on_packs") == files("on_folders")
+    assert cli("log", "packs", "--store", "store").status == 0
+    assert query("select count(*) from metrics where key = 'test_error'", "store") == [(2,)]
+
+    pack.write_bytes(damaged := pack.read_bytes()[:-20])
+    done = cli("archive", "Beef", "--out", "packs", "--pack")
+    assert "is not a usable pack" in done.err
+    assert pack.read_bytes() == damaged

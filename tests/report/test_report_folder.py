@@ -49,7 +49,6 @@ def test_runs_that_equal_the_papers_give_its_figures_on_39_datasets(runs, add_ru
     assert summary["datasets"] == {"n_run": 39, "n_expected": 44, "not_run": NOT_RUN}
     assert summary["table1"]["tests"]["MCNN vs CNN"]["better"] == 39
     assert summary["paper"]["tests"]["MCNN vs MCNN (paper)"]["tie"] == 39
-    assert summary["paper"]["without_pilot"]["n_datasets"] == 31
     assert list(summary["modern"]["tests"]) == ["MCNN+ vs HC2", "MCNN+ vs MultiRocketHydra"]
     assert summary["modern"]["mean_error"]["HC2"] == pytest.approx(0.0955, abs=5e-5)
     assert summary["runs"]["MCNN+"]["seconds"] == 2 * 39

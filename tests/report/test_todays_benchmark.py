@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from mcnn.baselines.published import resampled_errors
+from mcnn.baselines.published import paper_errors, resampled_errors
 from scipy import stats
 
 from mcnn.data.catalogue import GROUPS
@@ -112,3 +112,31 @@ def test_swapping_whole_groups_gives_the_sign_test_where_gaps_are_equal(n_better
     groups = np.repeat(np.arange(n_groups), 5)
     found = paired_p(np.where(groups < n_better, 1.0, -1.0), groups)
     assert found == pytest.approx(stats.binomtest(n_better, n_groups).pvalue, abs=0.004)
+
+
+def test_each_seed_is_ranked_alone_and_the_strict_network_meets_the_paper(runs, add_run, tmp_path):
+    paper = pd.DataFrame(paper_errors()).head(8)
+    for dataset, error in paper["MCNN"].items():
+        add_run(dataset, "mcnn", error, **TODAY)
+        add_run(dataset, "mcnn", 1.0, seed=1, **TODAY)
+    add_run(paper.index[0], "mcnn", 0.0, seed=2, **TODAY)  # Too few datasets for a row.
+    for dataset in paper.index[:2]:
+        add_run(dataset, "mcnn_strict", 0.5, **TODAY | {"changes": {"search": "full"}})
+    verdict = " ".join(build_report(runs, tmp_path / "out").findings)
+
+    own = [paper["MCNN"].mean(), paper.rank(axis=1)["MCNN"].mean()]
+    seeds = table(tmp_path / "out", "by_seed")
+    assert list(seeds.index) == ["MCNN (paper)", "MCNN", "MCNN"]
+    np.testing.assert_allclose(seeds[["mean_error", "mean_rank"]], [own, own, [1, 15]])
+    assert f"Its 2 seeds give {own[0]:.4f} to 1.0000." in verdict
+    assert "On 2 of its 44 datasets, the mean error of Strict MCNN [search=full] (MCNN w" in verdict
+    assert f"is 0.5000 here and {paper['MCNN'][:2].mean():.4f} in the paper" in verdict
+
+
+def test_development_datasets_stand_apart(runs, add_run, tmp_path):
+    for dataset, error in {"Adiac": 0.0, "Beef": 0.1, "ArrowHead": 0.9}.items():
+        add_run(dataset, "mcnn_plus", error, **TODAY)
+    build_report(runs, tmp_path / "out")
+    apart = table(tmp_path / "out", "modern_apart").set_index("datasets", append=True)
+    assert apart.loc["MCNN+", "mean_error"].to_dict() == {"other": 0.05, "development": 0.9}
+    assert apart.loc["HC2", "wins"].to_dict() == {"other": 2, "development": 0}
