@@ -66,7 +66,11 @@ class Table:
             "decimal": self.decimal_mark(rows),
         }
         if self._suits_arrow(rows):
-            return self._parse(rows, engine="pyarrow", **options)
+            from pyarrow import default_memory_pool
+
+            frame = self._parse(rows, engine="pyarrow", **options)
+            default_memory_pool().release_unused()  # It would keep twice the table's size.
+            return frame
         return self._parse(rows, float_precision="round_trip", low_memory=False, **options)
 
     def written_width(self, row: int) -> int:

@@ -38,6 +38,15 @@ def _n_threads() -> int:
 
 
 @cache
+def _start_pool() -> None:
+    """Numba shares torch's OpenMP runtime, and resets its thread count when the pool starts."""
+    n_threads = torch.get_num_threads()
+    numba.get_num_threads()
+    if torch.get_num_threads() != n_threads:
+        torch.set_num_threads(n_threads)
+
+
+@cache
 def _openmp() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="openmp")
 
@@ -65,6 +74,7 @@ def on_cores(function: Callable[[Item], Result], items: Iterator[Item]) -> Itera
         finally:
             del _BUSY[threading.get_ident()]
 
+    _start_pool()  # From here, since a job's thread has another count to restore.
     pool = ThreadPoolExecutor(len(first), initializer=_keep_torch_to_this_thread)
     started = deque[Future[Result]]()
     try:
@@ -124,11 +134,7 @@ class ThreadedKernel:
 
     @cached_property
     def _parallel(self) -> Any:
-        # Numba shares torch's OpenMP runtime, and resets its thread count when the pool starts.
-        n_threads = torch.get_num_threads()
-        numba.get_num_threads()
-        if torch.get_num_threads() != n_threads:
-            torch.set_num_threads(n_threads)
+        _start_pool()
         function = FunctionType(_all_shares.__code__, globals() | {"_share": self.share})
         function.__qualname__ = self.share.__qualname__ + "_parallel"
         return compile_kernel(function, nogil=True, parallel=True)

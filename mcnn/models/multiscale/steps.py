@@ -28,10 +28,8 @@ class CompiledSteps:
     def __init__(self, layers: Layers, weights: list[torch.Tensor], recipe: Recipe) -> None:
         self._layers, self._weights, self._recipe = layers, weights, recipe
         sgd: Any = recipe.optimiser
-        self._sgd, self._loss = (
-            np.array([0, sgd.momentum, sgd.weight_decay], np.float32),
-            np.zeros(1),
-        )
+        self._sgd = np.array([0, sgd.momentum, sgd.weight_decay], np.float32)  # The rate is first.
+        self._loss = np.zeros(1)
         self._programs: list[tuple[slice, np.ndarray, np.ndarray, Program]] = []
 
     def __call__(self, slices: np.ndarray, targets: np.ndarray, rates: np.ndarray) -> float:
