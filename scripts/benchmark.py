@@ -35,9 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.benchmark", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-2])
     parser.add_argument("--device", default="cpu")
-    parser.add_argument(
-        "--lengths", nargs="+", type=int, default=[24, 60, 90, 230, 610, 1300, 2844]
-    )
+    parser.add_argument("--lengths", nargs="+", type=int, default=[24, 90, 230, 610, 1300])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument(
         "--compile",

@@ -1,5 +1,6 @@
 """The committed reference results, and the figures that the README quotes from them."""
 
+import io
 import json
 import re
 from pathlib import Path
@@ -17,7 +18,11 @@ from mcnn.report.build import build_report
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "results" / "reference"
-RECORDS = sorted(REFERENCE.glob("runs/*/*/*/result.json"))
+
+
+@pytest.fixture(scope="module")
+def records():
+    return read_records(REFERENCE / "runs")
 
 
 @pytest.fixture(scope="module")
@@ -38,29 +43,32 @@ def test_the_records_rebuild_the_committed_tables_and_the_readmes_figures(rebuil
     errors = summary["table1"]["mean_error"] | modern.dropna(axis=1).mean().to_dict()
     assert {"MCNN", "MCNN+", "CNN", "HC2"} <= rows.keys()
     assert rows == {method: f"{errors[method]:.4f}" for method in rows}
-    assert f"methods is {summary['table1']['mean_rank']['MCNN']:.2f}," in readme
+    assert f"mean rank of {summary['table1']['mean_rank']['MCNN']:.2f}" in readme
     assert f"on {summary['datasets']['n_run']} of the paper's 44" in readme
 
 
-def test_each_error_follows_from_its_predictions():
-    assert RECORDS
-    for path in RECORDS:
-        labels, record = pd.read_csv(path.with_name("labels.csv.gz")), json.loads(path.read_text())
-        assert len(labels) == record["n_test"]
+def test_each_error_follows_from_its_predictions(records):
+    for record in records:
+        labels = pd.read_csv(io.StringIO(record.packed.labels))
+        assert len(labels) == record.n_test
         error = (labels["true"] != labels["predicted"]).mean()
-        if record.get("task") == "regression":
+        if record.is_regression:
             error = np.sqrt(np.square(labels["true"] - labels["predicted"]).mean())
-        assert error == pytest.approx(record["test_error"])
+        assert error == pytest.approx(record.test_error)
 
 
-def test_the_records_are_of_each_models_defaults_on_the_archives_data():
-    records = read_records(REFERENCE / "runs")
-    assert [(r.changes, r.archive_copy) for r in records] == [({}, True)] * (2 * 39 + 357)
+def test_the_records_are_of_todays_defaults_on_the_archives_data(records):
+    assert {record.model for record in records} >= {"mcnn", "cnn", "mcnn_plus"}
+    for record in records:
+        changes = {"search": "full"} if record.model == "mcnn_strict" else {}
+        assert (record.changes, record.archive_copy) == (changes, True)
+        estimator = getattr(mcnn, record.settings["target"].removeprefix("mcnn."))
+        assert record.settings["recipe_version"] == estimator.recipe_version
 
 
-def test_todays_defaults_scale_those_datasets_as_the_records_did(shared):
-    for path in (REFERENCE / "runs" / "mcnn").iterdir():
-        X, y, _, _ = mcnn.load_dataset(path.name, data_dir=shared / "ucr")
+def test_the_papers_datasets_are_only_z_normalised(shared, records):
+    for name in {record.dataset for record in records if record.model == "mcnn"}:
+        X, y, _, _ = mcnn.load_dataset(name, data_dir=shared / "ucr")
         panel = as_panel(X)
-        assert learn_scaling(panel, np.unique(y, return_inverse=True)[1]) is None, path.name
+        assert learn_scaling(panel, np.unique(y, return_inverse=True)[1]) is None, name
         assert np.ptp(panel.lengths) == 0
