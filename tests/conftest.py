@@ -11,6 +11,8 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Tests must never write to the developer's own tracking server.
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# Tests name their own data, and often run in another folder.
+os.environ.pop("MCNN_DATA_DIR", None)
 # Starting Numba's pool would otherwise give torch every core, in each of pytest's processes.
 os.environ["NUMBA_NUM_THREADS"] = "1"
 

@@ -44,7 +44,7 @@ def test_the_records_rebuild_the_committed_tables_and_the_readmes_figures(rebuil
     assert {"MCNN", "MCNN+", "CNN", "HC2"} <= rows.keys()
     assert rows == {method: f"{errors[method]:.4f}" for method in rows}
     assert f"mean rank of {summary['table1']['mean_rank']['MCNN']:.2f}" in readme
-    assert f"on {summary['datasets']['n_run']} of the paper's 44" in readme
+    assert f"On {summary['datasets']['n_run']} of the paper's 44" in readme
 
 
 def test_each_error_follows_from_its_predictions(records):

@@ -10,7 +10,7 @@ from mcnn.records.metrics import ERROR, METRICS, RMSE, Metric
 from mcnn.records.reading import all_records
 from mcnn.records.tsml import read_tsml
 from mcnn.report import DEFAULT_ALPHA, lineups, sections, verdict
-from mcnn.report.columns import CNN, MCNN, PAPER_MCNN, Column, pool_records
+from mcnn.report.columns import MCNN, PAPER_MCNN, PAPER_MODELS, Column, pool_records
 from mcnn.report.comparison import PUBLISHED, Comparison
 from mcnn.report.dataset.sections import dataset_sections
 from mcnn.report.names import plain_name, published_names
@@ -85,7 +85,7 @@ def build_report(
                 key, _TITLES[key][0], comparison, alpha, bool(rivals)
             )
 
-    is_about_paper = chosen.name.split(" [")[0] in (MCNN, CNN) and not rivals
+    is_about_paper = chosen.model in PAPER_MODELS and not rivals
     published = [key for key in _ARCHIVES if key in found]
     answered = [main_key] if rivals else published or [main_key]
     answer = verdict.on_the_paper(found["paper"], columns, alpha) if "paper" in found else []

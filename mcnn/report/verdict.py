@@ -12,27 +12,24 @@ from mcnn.report.wording import count, figure, fixed, format_p
 
 
 def on_the_paper(comparison: Comparison, columns: list[Column], alpha: float) -> list[str]:
-    pair = comparison.pair(MCNN, PAPER_MCNN)
-    if pair.empty:
+    names = [n for n in (MCNN, *strict_names(columns)) if len(comparison.pair(n, PAPER_MCNN))]
+    if not names:
         return []
-    side = leaning((comparison.units[PAPER_MCNN] - comparison.units[MCNN]).to_numpy())
-    if len(pair) < _fewest_datasets(alpha):
+    lead = names[0]
+    gaps = (comparison.units[PAPER_MCNN] - comparison.units[lead]).dropna()
+    if len(gaps) < _fewest_datasets(alpha):
         opening = "These are too few datasets to say whether the paper reproduces."
-    elif comparison.test(MCNN, PAPER_MCNN).p_wilcoxon >= alpha:
+    elif comparison.test(lead, PAPER_MCNN).p_wilcoxon >= alpha:
         opening = "The paper reproduces, as far as these datasets can tell."
-    elif side > 0:
+    elif leaning(gaps.to_numpy()) > 0:
         opening = "The paper reproduces, and MCNN does better here."
     else:
         opening = "The paper does not reproduce."
-    sentences = [opening, _beside_the_paper(comparison, MCNN, alpha)]
+    sentences = [opening, _beside_the_paper(comparison, lead, alpha)]
     seeds = by_seed(comparison, columns)
-    if len(means := seeds.loc[seeds["method"] == MCNN, comparison.mean_key]) > 1:
+    if len(means := seeds.loc[seeds["method"] == lead, comparison.mean_key]) > 1:
         sentences.append(f"Its {len(means)} seeds give {means.min():.4f} to {means.max():.4f}.")
-    sentences += [
-        _beside_the_paper(comparison, name, alpha)
-        for name in strict_names(columns)
-        if len(comparison.pair(name, PAPER_MCNN))
-    ]
+    sentences += [_beside_the_paper(comparison, name, alpha) for name in names[1:]]
     return [" ".join([*sentences, f"The paper is {PAPER}."])]
 
 

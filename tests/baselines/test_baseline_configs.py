@@ -47,7 +47,7 @@ for model, settings in json.loads(sys.argv[1]).items():
 
 def test_every_model_file_is_covered():
     configured = {Path(file.name).stem for file in (files("mcnn.configs") / "model").iterdir()}
-    assert configured - BASELINES.keys() == {"mcnn", "cnn", "mcnn_plus"}
+    assert configured - BASELINES.keys() == {"mcnn", "cnn", "mcnn_strict", "mcnn_plus"}
 
 
 @pytest.mark.parametrize("library", ["mcnn", "aeon", "pyts"])
