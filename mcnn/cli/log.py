@@ -22,15 +22,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from mcnn.harness.config import TrackingConfig
     from mcnn.harness.tracking.tracker import Tracker
-    from mcnn.records.archive import archive_records
+    from mcnn.records.archive import write_folders
     from mcnn.records.format import folder_name
     from mcnn.records.reading import read_records
 
     records = read_records(args.runs)
     config = TrackingConfig(True, str(args.store or args.runs / "mlflow"), args.experiment)
     with TemporaryDirectory() as unpacked, Tracker(config, warn=False) as tracker:
-        if any(record.packed for record in records):
-            archive_records(args.runs, Path(unpacked))
+        write_folders(
+            {folder_name(r.content): r.packed for r in records if r.packed}, Path(unpacked)
+        )
         for record in records:
             copy = unpacked / folder_name(record.content)
             tracker.log_record(copy if record.packed else record.path.parent)

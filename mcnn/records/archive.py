@@ -32,9 +32,12 @@ def archive_records(runs: Path, out: Path, pack: bool = False) -> int:
     if out.resolve().is_relative_to(runs.resolve()) or runs.resolve().is_relative_to(out.resolve()):
         raise UserError(f"--out {out} must lie apart from {runs}")
     records = {folder_name(record.content): _archived(record) for record in read_records(runs)}
-    if pack:
-        _write_packs(records, out)
-        return len(records)
+    (_write_packs if pack else write_folders)(records, out)
+    return len(records)
+
+
+def write_folders(records: dict[Path, Packed], out: Path) -> None:
+    """Each record in the folder that is its key."""
     for folder, (result, labels, cv_results) in records.items():
         files = {CV_RESULTS: cv_results.encode()} if cv_results else {}
         if labels:
@@ -43,7 +46,6 @@ def archive_records(runs: Path, out: Path, pack: bool = False) -> int:
         files[RESULT] = result_json(result)
         (out / folder).mkdir(parents=True, exist_ok=True)
         write_files({out / folder / name: content for name, content in files.items()})
-    return len(records)
 
 
 def _write_packs(records: dict[Path, Packed], out: Path) -> None:

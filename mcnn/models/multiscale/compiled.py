@@ -63,10 +63,8 @@ def run_compiled(
 class _Compiled(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, layers: Any, *parameters: torch.Tensor) -> torch.Tensor:
-        ctx.program, arrays = (
-            Program(),
-            [np.ascontiguousarray(p.detach().numpy()) for p in parameters],
-        )
+        ctx.program = Program()
+        arrays = [np.ascontiguousarray(p.detach().numpy()) for p in parameters]
         result, ctx.pullback = layers(ctx.program, arrays)
         ctx.program.flush()
         return torch.from_numpy(result)

@@ -27,14 +27,11 @@ def compiled_convolve_max(
 ) -> tuple[Features, Pullback]:
     """Unless `sgd` is empty, the pullback updates `weight` at once and gives it no gradient."""
     values, starts, lags = features
-    (n_members, _, n_cases, n_slices, _, _), out_starts = (
-        values.shape,
-        block_starts((weight.shape[2],)),
-    )
+    n_members, _, n_cases, n_slices, n_positions, _ = values.shape
+    _, n_taps, n_out, n_in = weight.shape
+    out_starts = block_starts((n_out,))
     # The kernels check no bounds.
-    if (len(weight), weight.shape[3]) != (n_members, starts[-1]) or weight.shape[1] > values.shape[
-        4
-    ]:
+    if (len(weight), n_in) != (n_members, starts[-1]) or n_taps > n_positions:
         raise ValueError(f"weights {weight.shape} do not fit {starts[-1]} features")
     shape = n_members, len(out_starts) - 1, n_cases, n_slices, 1, BLOCK
     out, winners = aligned(shape), aligned(shape)

@@ -71,14 +71,8 @@ class CompiledSteps:
             program.add(squares.fill, 0)
             for _, gradient in pairs:
                 program.add(descent.add_squares, gradient, squares)
+        settings = squares, float(limit or 1), self._sgd
         for weight, gradient in pairs:
-            arrays = (
-                weight,
-                gradient,
-                aligned(weight.shape, 0),
-                squares,
-                float(limit or 1),
-                self._sgd,
-            )
-            program.add(descent.descend, *arrays, work=_WORK_PER_WEIGHT * weight.size)
+            velocity, work = aligned(weight.shape, 0), _WORK_PER_WEIGHT * weight.size
+            program.add(descent.descend, weight, gradient, velocity, *settings, work=work)
         return program
