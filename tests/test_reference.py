@@ -63,7 +63,10 @@ def test_the_records_are_of_todays_defaults_on_the_archives_data(records):
         changes = {"search": "full"} if record.model == "mcnn_strict" else {}
         assert (record.changes, record.archive_copy) == (changes, True)
         estimator = getattr(mcnn, record.settings["target"].removeprefix("mcnn."))
-        assert record.settings["recipe_version"] == estimator.recipe_version
+        assert (
+            record.settings["recipe_version"]
+            == estimator(**record.settings["params"]).recipe_version
+        )
 
 
 def test_the_papers_datasets_are_only_z_normalised(shared, records):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import torch
@@ -84,10 +85,11 @@ class Trainer:
     def run(self, step: Callable[[], None] | None = None) -> Iterator[int]:
         """Train, yielding counts of steps so that a caller can show progress or interleave."""
         n_steps, patience = self.recipe.n_steps, self.recipe.patience
-        stopping = None
+        stopping, done, start = None, 0, time.perf_counter()
+        if isinstance(self.network, SliceStack):
+            self.network.standardise(self._batches())
         if len(self.members[0].held_out):
             stopping = EarlyStopping(self.network, len(self.members), patience or N_CHECKS)
-        done, start = 0, time.perf_counter()
         for check in np.unique(np.ceil(np.linspace(0, n_steps, N_CHECKS + 1)[1:]).astype(int)):
             self.network.train()
             yield from self._advance(done, check, step or self.step)
@@ -148,8 +150,12 @@ class Trainer:
     @torch.no_grad()
     def _settle_statistics(self) -> None:
         """Running statistics lag the weights. Where series barely differ, the lag swamps them."""
-        for cases, draws in zip(self._cases[:_N_SETTLING_BATCHES], self._draws, strict=False):
-            run_members(self.network, self.recipe.augmentation.cut(self.data, cases, draws))
+        for slices in islice(self._batches(), _N_SETTLING_BATCHES):
+            run_members(self.network, slices)
+
+    def _batches(self) -> Iterator[torch.Tensor]:
+        for step in range(self.recipe.n_steps):
+            yield self.recipe.augmentation.cut(self.data, self._cases[step], self._draws[step])
 
     def _tally_held_out(self) -> list[np.ndarray]:
         held_out = [member.held_out for member in self.members]

@@ -1,6 +1,6 @@
 """Members: the independent networks that one training can hold, such as a search's folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,9 @@ class SliceStack(torch.nn.Module):
     def values_kept(self, n_slices: int, device: torch.device) -> int:
         """About how many values one member holds while it reads `n_slices` of one series."""
         raise NotImplementedError
+
+    def standardise(self, batches: Iterator[torch.Tensor]) -> None:
+        """Fit the initial weights to the first batches of training, if the network needs that."""
 
     def own_steps(self, recipe: Any) -> Steps | None:
         """A faster way than autograd to take the recipe's steps on a CPU, if it has one."""

@@ -47,6 +47,13 @@ def test_long_series_train_without_batch_normalisation(waves):
     assert MCNNClassifier(n_filters=32, max_steps=100, batch_norm=False).fit(X, y).score(X, y) == 1
 
 
+@pytest.mark.parametrize("model", [MCNNClassifier, mcnn.CNNClassifier])
+def test_nearly_identical_series_train_without_batch_normalisation(waves, model):
+    X, y = waves(n_classes=3)
+    X = 0.02 * X + np.sin(np.linspace(0, 5, X.shape[-1]))
+    assert model(n_filters=32, max_steps=200, batch_norm=False).fit(X, y).score(X, y) > 0.95
+
+
 def test_it_works_in_a_pipeline_under_cross_validation(waves):
     pipeline = make_pipeline(StandardScaler(), MCNNClassifier(**SMALL))
     assert cross_val_score(pipeline, *waves(), cv=2).min() > 0.9

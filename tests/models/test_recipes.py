@@ -62,5 +62,9 @@ def test_a_changed_constant_needs_a_new_recipe_version(name):
     ]
     text = re.sub(r" at 0x\w+", "", repr(constants))
     found = hashlib.sha256(text.encode()).hexdigest()[:12]
-    version = getattr(mcnn, name).recipe_version
+    version = getattr(mcnn, name)().recipe_version
     assert hashes.get(version) == found, f"raise {name}.recipe_version, and list {found} under it"
+
+
+def test_runs_from_before_the_standardised_start_are_not_reused():
+    assert mcnn.MCNNClassifierCV(batch_norm=False).recipe_version > 2

@@ -75,6 +75,13 @@ class Activation(torch.nn.Module):
         self.running.view(-1, 2).copy_(torch.stack([mean, variance], dim=1))
         return normalised.relu().view(rows.shape).movedim(2, 0)
 
+    def standardise(self, features: torch.Tensor) -> torch.Tensor:
+        """The gains that give `features` a variance of 1. The bias is set to centre the result."""
+        variance, mean = torch.var_mean(features, dim=(1, 2), correction=0)
+        gains = (variance + normalise.EPSILON).rsqrt()
+        self.affine[..., 0] = -mean * gains
+        return gains
+
     def compiled(
         self, program: Program, affine: np.ndarray, features: Features, members: slice
     ) -> tuple[Features, Pullback]:

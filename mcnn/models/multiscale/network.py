@@ -1,7 +1,8 @@
 """The paper's network. It trains several members, such as a search's folds, as one batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import torch
@@ -17,6 +18,8 @@ from mcnn.models.weights import random_weights
 from mcnn.training.members import SliceStack, Steps
 from mcnn.training.optimisers import SGD
 from mcnn.training.recipe import Recipe
+
+_N_STARTING_SLICES = 128
 
 
 class SliceNetwork(SliceStack):
@@ -88,6 +91,26 @@ class MultiScaleNetwork(SliceNetwork):
         for activation, weight in self._head():
             x = convolve_max(weight, activation(x))
         return x.squeeze(2) + self.output_bias.mT
+
+    @torch.no_grad()
+    def standardise(self, batches: Iterator[torch.Tensor]) -> None:
+        """Without batch normalisation, start each feature at a mean of 0 and a variance of 1.
+
+        Where series are alike, a pooled feature's mean dwarfs its spread. SGD then silences the
+        ReLUs, and the network answers with one class.
+        """
+        if self.architecture.batch_norm:
+            return
+        first = next(batches)
+        rest = islice(batches, (_N_STARTING_SLICES - 1) // first.shape[1])
+        x = convolve_pool(torch.cat([first, *rest], dim=1), self._banks(), *self._local_stage())
+        feeding = self._banks()  # as (member, feature, ...)
+        for activation, weight in self._head():
+            gains = activation.standardise(x)
+            for weights, gain in zip(feeding, gains.chunk(len(feeding), dim=1), strict=True):
+                weights *= gain[..., None, None]
+            x = convolve_max(weight, activation(x * gains[:, None, None]))
+            feeding = [weight.transpose(1, 2)]
 
     def own_steps(self, recipe: Recipe) -> Steps | None:
         if not (has_kernels(self.full) and isinstance(recipe.optimiser, SGD)):

@@ -65,6 +65,11 @@ class SlicingEstimator(SeriesEstimator):
     _network_class: ClassVar[Any] = MultiScaleNetwork
     _width_setting: ClassVar[str] = "n_filters"
 
+    @property
+    def recipe_version(self) -> int:  # type: ignore[override]
+        """The recipe without batch normalisation has changed once more than the other."""
+        return super().recipe_version + (not getattr(self, "batch_norm", True))
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series.
 
