@@ -1,5 +1,7 @@
 """Choose the subcommand, and turn a failure into one line and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -28,6 +30,10 @@ INTERRUPTED = 128 + signal.SIGINT
 def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     name = _choose_command(arguments[:1])
+    if argv is None and name in ("predict", "explain", "report"):
+        # Searching the libraries' objects for cycles would take a third of a short command.
+        gc.set_threshold(*gc.get_threshold()[:2], 1000)
+        atexit.register(gc.freeze)
     try:
         return _run_command(name, arguments[1:])
     except KeyboardInterrupt:
