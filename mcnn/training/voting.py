@@ -20,7 +20,7 @@ _SLICES_PER_LENGTH = 16
 # How wide such a module is cannot be known; this is about what the deep baselines hold.
 _VALUES_PER_POINT = 128
 # On a CPU, a batch's values should stay in the last-level cache.
-_CPU_VALUES = 2_000_000
+_CPU_VALUES = 3_000_000
 _GPU_MEMORY_SHARE = 0.25
 
 
