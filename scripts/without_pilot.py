@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from mcnn.report.columns import PAPER_MCNN
+
 # The recipe that tuning started from was chosen with these datasets' test errors in view.
 PILOT_DATASETS = [
     "Adiac",
@@ -19,7 +21,8 @@ PILOT_DATASETS = [
 
 
 def main(report: str = "results/reference") -> None:
-    errors = pd.read_csv(Path(report, "mcnn_vs_paper.csv"), index_col="dataset")
+    errors = pd.read_csv(Path(report, "table1.csv"), index_col="dataset")
+    errors = errors.filter(regex=r"MCNN($| )").dropna(subset=PAPER_MCNN)
     others = errors.drop(PILOT_DATASETS, errors="ignore")
     print(f"Mean error on {len(others)} datasets", others.mean().round(4).to_string(), sep="\n")
 

@@ -34,7 +34,10 @@ _load_wide, _, _splat_wide = vectors_of(_WIDE)
 
 @step
 def _add_run(rows: Any, slices: Any, panel: np.ndarray, room: Any, target: Any) -> None:
-    """Add `panel`'s product with each of a run of rows, from its change where that is sparser."""
+    """Add `panel`'s product with each of a run of rows, from its change where that is sparser.
+
+    A run takes every `lag`-th slice, and goes on from one case to the next.
+    """
     (features, at, gap, count), (slice_index, lag, n_slices) = rows, slices
     (values, masks), (sums, to, to_gap) = room, target
     before, total = splat_block(0.0), _splat_wide(0.0)
@@ -46,7 +49,7 @@ def _add_run(rows: Any, slices: Any, panel: np.ndarray, room: Any, target: Any) 
             is_change = count_bits(changed) < count_bits(lanes)
             store(values, index * BLOCK, where_greater(is_change, 0, row - before, row))
             poke(masks, index, changed if is_change else lanes)
-            are_changes |= np.intp(is_change) << index
+            are_changes |= is_change << index
             before, at, slice_index = row, at + gap, slice_index + lag
             if slice_index >= n_slices:  # so that a series' round-off is its own
                 before, slice_index = splat_block(0.0), slice_index - n_slices

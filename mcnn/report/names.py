@@ -25,7 +25,7 @@ def published_names() -> dict[str, str]:
 
 
 def meaning(name: str) -> str | None:
-    return descriptions().get(name.removesuffix(" [search=full]").removesuffix(" (here)"))
+    return descriptions().get(name.partition(" [")[0].removesuffix(" (here)"))
 
 
 def explained(name: str) -> str:

@@ -10,27 +10,39 @@ from mcnn.report.seeds import by_seed
 from mcnn.report.statistics import leaning
 from mcnn.report.wording import count, figure, fixed, format_p
 
+_OPENINGS = {
+    None: "These are too few datasets to say whether the paper reproduces.",
+    0: "The paper reproduces, as far as these datasets can tell.",
+    1: "The paper reproduces, and MCNN does better here.",
+    -1: "The paper does not reproduce.",
+}
+
 
 def on_the_paper(comparison: Comparison, columns: list[Column], alpha: float) -> list[str]:
     names = [n for n in (MCNN, *strict_names(columns)) if len(comparison.pair(n, PAPER_MCNN))]
     if not names:
         return []
     lead = names[0]
-    gaps = (comparison.units[PAPER_MCNN] - comparison.units[lead]).dropna()
-    if len(gaps) < _fewest_datasets(alpha):
-        opening = "These are too few datasets to say whether the paper reproduces."
-    elif comparison.test(lead, PAPER_MCNN).p_wilcoxon >= alpha:
-        opening = "The paper reproduces, as far as these datasets can tell."
-    elif leaning(gaps.to_numpy()) > 0:
-        opening = "The paper reproduces, and MCNN does better here."
-    else:
-        opening = "The paper does not reproduce."
+    leanings = [_against_the_paper(comparison, name, alpha) for name in names]
+    opening = _OPENINGS[leanings[0]]
+    if leanings[0] in (0, 1) and -1 in leanings:
+        opening = "The paper reproduces only with two additions to its network."
     sentences = [opening, _beside_the_paper(comparison, lead, alpha)]
     seeds = by_seed(comparison, columns)
     if len(means := seeds.loc[seeds["method"] == lead, comparison.mean_key]) > 1:
         sentences.append(f"Its {len(means)} seeds give {means.min():.4f} to {means.max():.4f}.")
     sentences += [_beside_the_paper(comparison, name, alpha) for name in names[1:]]
     return [" ".join([*sentences, f"The paper is {PAPER}."])]
+
+
+def _against_the_paper(comparison: Comparison, name: str, alpha: float) -> int | None:
+    """1 if significantly better than the published MCNN, -1 if worse, None on too few datasets."""
+    gaps = (comparison.units[PAPER_MCNN] - comparison.units[name]).dropna()
+    if len(gaps) < _fewest_datasets(alpha):
+        return None
+    if comparison.test(name, PAPER_MCNN).p_wilcoxon >= alpha:
+        return 0
+    return 1 if leaning(gaps.to_numpy()) > 0 else -1
 
 
 def _beside_the_paper(comparison: Comparison, name: str, alpha: float) -> str:

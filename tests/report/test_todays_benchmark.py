@@ -133,6 +133,18 @@ def test_each_seed_is_ranked_alone_and_the_strict_network_meets_the_paper(runs, 
     assert f"is 0.5000 here and {paper['MCNN'][:2].mean():.4f} in the paper" in verdict
 
 
+@pytest.mark.parametrize(
+    ("handicap", "opening"), [(0, "as far as these"), (0.1, "only with two additions")]
+)
+def test_the_verdict_on_the_paper_heeds_the_strict_network(
+    runs, add_run, tmp_path, handicap, opening
+):
+    for dataset, error in pd.DataFrame(paper_errors()).head(8)["MCNN"].items():
+        add_run(dataset, "mcnn", error, **TODAY)
+        add_run(dataset, "mcnn_strict", error + handicap, **TODAY | {"changes": {"search": "full"}})
+    assert opening in " ".join(build_report(runs, tmp_path / "out").findings)
+
+
 def test_development_datasets_stand_apart(runs, add_run, tmp_path):
     for dataset, error in {"Adiac": 0.0, "Beef": 0.1, "ArrowHead": 0.9}.items():
         add_run(dataset, "mcnn_plus", error, **TODAY)
