@@ -58,7 +58,7 @@ def test_each_error_follows_from_its_predictions(records):
 
 
 def test_the_records_are_of_todays_defaults_on_the_archives_data(records):
-    assert {record.model for record in records} >= {"mcnn", "cnn", "mcnn_plus"}
+    assert {record.model for record in records} == {"mcnn", "cnn", "mcnn_strict", "mcnn_plus"}
     for record in records:
         changes = {"search": "full"} if record.model == "mcnn_strict" else {}
         assert (record.changes, record.archive_copy) == (changes, True)
