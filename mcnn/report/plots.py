@@ -152,7 +152,7 @@ def cost_plot(name: str, costs: pd.DataFrame, label: str, scope: str) -> Picture
                 costs.iloc[:, 0].items(), looks, strict=False
             )
         ]
-        figure.legend(points, [shorten(m, 24) for m in costs.index], loc="outside right upper")
+        figure.legend(points, [shorten(m, 28) for m in costs.index], loc="outside right upper")
         axes.set_xlim(seconds.min() / 3, seconds.max() * 3)
         _label_plainly(axes.xaxis)
         if seconds.max() < 30 * seconds.min():
