@@ -16,7 +16,8 @@ from mcnn.records.values import describe_changes, list_changes
 from mcnn.report.names import plain_name, published_names
 
 MCNN, CNN, MCNN_PLUS, PAPER_MCNN = "MCNN", "CNN", "MCNN+", "MCNN (paper)"
-_OUR_NAMES = {"mcnn": MCNN, "cnn": CNN, "mcnn_strict": "Strict MCNN", "mcnn_plus": MCNN_PLUS}
+# In the order of the columns. The headline models come first, to be seen without scrolling.
+_OUR_NAMES = {"mcnn": MCNN, "cnn": CNN, "mcnn_plus": MCNN_PLUS, "mcnn_strict": "Strict MCNN"}
 PAPER_MODELS = ("mcnn", "cnn", "mcnn_strict")
 _LONGEST_LABEL = 60
 _EDITIONS = ("recipe_version", "source")
