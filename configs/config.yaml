@@ -27,6 +27,7 @@ data:
   group_column: null  # the subject, who is never on both sides of a split; none if there is none
   window: null  # points in a window cut from long recordings
   hop: null  # points between windows' starts; null is one window
+  independent: false  # true lets copies and overlapping series be on both sides of a split
   task: auto  # auto, classification or regression
 
 tracking:

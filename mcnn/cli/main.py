@@ -24,14 +24,15 @@ COMMANDS = {
     "export": ("mcnn.cli.export", "write runs in the tsml result format"),
     "archive": ("mcnn.cli.archive", "copy run records in a compact form, fit to publish"),
 }
+# Searching the libraries' objects for cycles would take a third of one of these.
+_SHORT_COMMANDS = ("predict", "explain", "report")
 INTERRUPTED = 128 + signal.SIGINT
 
 
 def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     name = _choose_command(arguments[:1])
-    if argv is None and name in ("predict", "explain", "report"):
-        # Searching the libraries' objects for cycles would take a third of a short command.
+    if argv is None and name in _SHORT_COMMANDS:
         gc.set_threshold(*gc.get_threshold()[:2], 1000)
         atexit.register(gc.freeze)
     try:

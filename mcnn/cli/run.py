@@ -24,6 +24,7 @@ keys:
   data.id_column=NAME data.time_column=NAME  the same for a long table's recordings and time
   data.group_column=NAME  the subject, who is never on both sides of a split; or none
   data.window=N data.hop=N  cut recordings into windows of N points, starting N apart
+  data.independent=true  let copies and overlapping series be on both sides of a split
   data.task=auto     auto, classification or regression
   tracking=mlflow    mlflow or none; also tracking.store and tracking.experiment
   hydra/launcher=... basic, joblib (all cores or GPUs) or submitit_slurm, for a sweep

@@ -42,7 +42,9 @@ def load_dataset(
     location = locate(name_or_path, data_dir, offline)
     if is_one_file(location):
         raise UserError(f"{location}: one file has no test split; read it with read_series")
-    return held_out_trial(*read_splits(location, Wanted(label_column=label_column)), resample).data
+    data, train, test = read_splits(location, Wanted(label_column=label_column))
+    seek_overlaps = resample > 0 and not is_archive_copy(name_or_path, location, data)
+    return held_out_trial(data, train, test, resample, seek_overlaps).data
 
 
 def locate(name_or_path: Location, data_dir: Folders, offline: bool | None) -> Path:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mcnn.errors import UserError
 
@@ -13,6 +12,8 @@ _MAX_BLOCKS_PER_FOLD = 8
 
 def group_codes(groups: Any, n_cases: int) -> np.ndarray:
     """Groups of any type as 0, 1, 2, ..."""
+    import pandas as pd  # It is slow to import, and planning a sweep does without it.
+
     if np.shape(groups) != (n_cases,):
         raise UserError(f"groups has shape {np.shape(groups)}, but there are {n_cases} series")
     codes = pd.factorize(np.asarray(groups))[0]

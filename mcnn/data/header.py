@@ -10,6 +10,7 @@ import numpy as np
 from mcnn.data.columns import is_evenly_spaced
 from mcnn.data.labels import is_numeral
 from mcnn.data.text import Line
+from mcnn.data.times import are_unsorted_dates
 from mcnn.data.values import as_number
 
 logger = logging.getLogger(__name__)
@@ -83,6 +84,8 @@ def is_header(line: Line, first: list[str], below: np.ndarray) -> bool:
 def find_channels(line: Line, names: dict[int, str]) -> list[Family]:
     """The numbered columns of each channel: one family, or several like x0, y0, x1, y1, ..."""
     numbered = {column: name for column, name in names.items() if _NUMBER.search(name)}
+    if are_unsorted_dates(list(numbered.values())):
+        raise line.error("the dated columns are out of order; sort them by time")
     families = _families(numbered)
     numbers = max((family.numbers for family in families), key=len, default=[])
     twins = [family for family in families if family.numbers == numbers]

@@ -67,6 +67,8 @@ def find_layout(
         return Layout(header, width, label, sorted(left_out), values)
     if names or wanted.label_column:
         left_out += _strangers(columns, [column for column in rest if column != label])
+    if label is not None and len(points := [column for column in rest if column != label]) > 2:
+        left_out += [end for end in (points[0], points[-1]) if _is_code(columns, end, label)]
     return Layout(header, width, label, sorted({*left_out, *range(filled[0])}), None)
 
 
@@ -229,6 +231,16 @@ def _strangers(columns: Columns, values: list[int]) -> list[int]:
         outside = [column for column in values if not fractions[0] <= column <= fractions[-1]]
     varied = [c for c in outside if columns.is_whole(c) and columns.n_distinct(c) > 1]
     return sorted({*varied, *filter(columns.is_text, values)})
+
+
+def _is_code(columns: Columns, column: int, label: int) -> bool:
+    """Whether it only numbers the labels, and so would give them away."""
+    if len(columns) < _MIN_ROWS_TO_DOUBT or not (columns.is_text(label) and columns.repeats(label)):
+        return False
+    n_pairs = len(set(zip(columns.codes(column), columns.codes(label), strict=True)))
+    is_one_to_one = n_pairs == columns.n_distinct(column) == columns.n_distinct(label)
+    inward = column + 1 if column in (0, label + 1) else column - 1
+    return is_one_to_one and columns.is_whole(column) and not columns.is_whole(inward)
 
 
 def _is_plainly_classes(columns: Columns, column: int) -> bool:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mcnn.data.groups import deal_groups
+
 
 def resampled_rows(
     y: np.ndarray, n_train: int, seed: int, groups: np.ndarray | None
@@ -11,8 +13,6 @@ def resampled_rows(
     Without groups, the rows and their order are tsml-eval's.
     """
     if groups is not None:
-        from mcnn.data.groups import deal_groups  # It needs pandas, which is slow to import.
-
         folds = deal_groups(y, groups, np.array([n_train, len(y) - n_train]), seed)
         return np.flatnonzero(folds == 0), np.flatnonzero(folds == 1)
     generator = np.random.RandomState(seed)

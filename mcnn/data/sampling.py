@@ -1,4 +1,4 @@
-"""Put recordings with time stamps on one even grid. docs/recordings.md states the rule."""
+"""Put recordings with time stamps on one even grid. docs/data.md states the rule."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from mcnn.errors import UserError
 LONG_GAP = 10  # steps
 _JITTER = 0.1  # of a step
 _MAX_RATE_CHANGE = 20
+_SAMPLED_GAPS = 10_000
 
 
 class Grid(NamedTuple):
@@ -43,6 +44,7 @@ def to_grid(
     if len(kept) < len(order):
         notes.append(f"{len(order) - len(kept)} repeated time stamps averaged")
     recordings, is_first, gaps = recordings[kept], is_first[kept], gaps[kept]
+    _undo_rounding(gaps, is_first)
     step = _step(gaps[~is_first], step)
 
     gaps /= step
@@ -90,6 +92,29 @@ def _spread(
     tick = np.median(ticks) if len(ticks) else 1.0
     step = tick / np.median(np.diff(np.flatnonzero(~is_repeat), append=len(gaps)))
     return step + np.where(gaps > 1.5 * tick, gaps - tick, 0)
+
+
+def _undo_rounding(gaps: np.ndarray, is_first: np.ndarray) -> None:
+    """An even clock that is written with too few digits takes two sizes of step, in turn."""
+    sample = gaps[:_SAMPLED_GAPS][~is_first[:_SAMPLED_GAPS]]
+    if len(sample) < 2:
+        return
+    middle = np.quantile(sample, 0.5, method="lower")
+    sizes, counts = np.unique((sample / middle).round(3), return_counts=True)
+    if len(sizes) < 2:
+        return
+    short, long = np.sort(sizes[np.argsort(counts)[-2:]]) * middle
+    digit, n_rarer = long - short, np.sort(counts)[-2]
+    # Unless it is frequent in every recording, a doubled step is a lost row.
+    is_frequent = n_rarer >= max(len(sample) / 5, 8 * is_first[:_SAMPLED_GAPS].sum())
+    if not _JITTER * middle < digit < short * (1.05 if is_frequent else 0.95):
+        return
+    is_usual = ~is_first & (np.minimum(np.abs(gaps - short), np.abs(gaps - long)) < digit / 20)
+    mean = gaps[is_usual].mean()
+    drift = np.where(is_usual, gaps - mean, 0).cumsum()
+    drift -= drift[np.maximum.accumulate(np.where(is_usual, 0, np.arange(len(gaps))))]
+    if is_usual[~is_first].mean() > 0.9 and np.abs(drift).max() <= 1.5 * digit:
+        gaps[is_usual] = mean
 
 
 def _step(gaps: np.ndarray, trained: float | None) -> float:

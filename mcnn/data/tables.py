@@ -19,7 +19,7 @@ from mcnn.errors import UserError
 _QUOTED = re.compile(r'"[^"]*"')
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|]) *"')
 _COMMENT = re.compile(r"\s*#(\s|#|$)|\"?sep=.\"?\s*$")  # "#1" may be a label; Excel writes "sep=;"
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
+MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _ARROW_BYTES = 2**19  # It needs each row within one block, and gains nothing on a small file.
 _HEAD_ROWS = 5000
 _CODE = r"0\d+|\d{20,}"  # Digits that a number would not keep.
@@ -242,7 +242,7 @@ def check_decimal_marks(numerals: Sequence[Line], delimiter: str) -> None:
             f"{commas[0].text[:40]!r} has a comma but line {point.number} has a point; "
             "use one separator, one decimal mark and no thousands separators"
         )
-    if delimiter != ";" and all(_MAYBE_THOUSANDS.fullmatch(cell.text) for cell in commas):
+    if delimiter != ";" and all(MAYBE_THOUSANDS.fullmatch(cell.text) for cell in commas):
         raise commas[0].error(
             f"the comma in {commas[0].text!r} may mark decimals or thousands; "
             "use decimal points and no thousands separators"

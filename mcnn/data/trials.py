@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcnn.data import overlaps
+from mcnn.data.groups import even_folds
 from mcnn.data.reading import Reading
 from mcnn.data.resampling import resampled_rows
 from mcnn.data.splits import Dataset
+from mcnn.data.windows import Cuts
 from mcnn.errors import UserError
 
-_INNER_BLOCKS_PER_FOLD = 4
+_BLOCK = "block of time"
 
 
 class Trial(NamedTuple):
@@ -25,19 +28,21 @@ class Trial(NamedTuple):
     test_keys: Mapping[str, np.ndarray]
     split_by: str | None  # what the groups are: "subject", "recording" or "block of time"
     folds: np.ndarray | None = None
-    spans: np.ndarray | None = None  # (window, 2): the first and last points in a single stream
+    cuts: Cuts | None = None  # if series of different folds may share values
 
     def fold_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each fold's training and test rows. No training window overlaps a test one."""
+        """Each fold's training and test rows. No training series overlaps a test one."""
         assert self.folds is not None
         for fold in range(self.folds.max() + 1):
             is_test = self.folds == fold
-            is_train = ~is_test
-            if self.spans is not None:
-                firsts, lasts = self.spans[is_test].T
-                begun = firsts.searchsorted(self.spans[:, 1], side="right")
-                is_train &= begun == lasts.searchsorted(self.spans[:, 0])
-            yield np.flatnonzero(is_train), np.flatnonzero(is_test)
+            is_barred = overlaps.overlap_any(self.cuts, is_test) if self.cuts else is_test
+            yield np.flatnonzero(~is_barred), np.flatnonzero(is_test)
+
+    @property
+    def fingerprint(self) -> str:
+        # Blocks always leave out the windows at their borders, so their folds say it all.
+        barring = self.cuts.starts if self.cuts and self.split_by != _BLOCK else None
+        return fingerprint(self.data, self.train_groups, self.folds, barring)
 
 
 def fingerprint(data: Dataset, *marks: np.ndarray | None) -> str:
@@ -52,62 +57,96 @@ def fingerprint(data: Dataset, *marks: np.ndarray | None) -> str:
     return digest.hexdigest()[:16]
 
 
-def held_out_trial(data: Dataset, train: Reading, test: Reading, resample: int) -> Trial:
+def held_out_trial(
+    data: Dataset, train: Reading, test: Reading, resample: int, seek_overlaps: bool
+) -> Trial:
     description, n_train = f"{train.describe()}; {len(test.X)} test series", len(train.X)
-    groups, split_by = None, None
-    if train.groups is not None and test.groups is not None:
-        groups, split_by = np.concatenate([train.groups, test.groups]), "subject"
-    if (groups is None or len(np.unique(groups)) == 1) and train.cuts and test.cuts:
-        later = test.cuts.recordings + train.cuts.recordings.max() + 1
-        groups, split_by = np.concatenate([train.cuts.recordings, later]), "recording"
-    if groups is not None and len(np.unique(groups)) == 1:
-        groups, split_by = None, None
+    groups, split_by = _groups_of_both(train, test)
     keys = {n: np.concatenate([train.keys[n], test.keys[n]]) for n in test.keys if n in train.keys}
     first, second = np.split(np.arange(n_train + len(test.X)), [n_train])
-    if resample:
+    cuts = None
+    if resample or seek_overlaps:
         X, y = (np.concatenate(parts) for parts in (data[::2], data[1::2]))
+    if seek_overlaps:
+        cuts = overlaps.find_overlaps(X, np.r_[train.lengths, test.lengths], y)
+    if resample:
+        if cuts and groups is None and overlaps.are_common(cuts):
+            groups = overlaps.groups_of(cuts, y)
+            split_by = "recording" if groups is cuts.recordings else _BLOCK
         first, second = resampled_rows(y, n_train, resample, groups)
+        first = first[~overlaps.overlap_any(cuts, second)[first]] if cuts else first
+        if cuts or groups is not None:
+            _check_classes(y, [(first, second)], description, split_by, cuts)
         data = Dataset(X[first], y[first], X[second], y[second])
+    elif cuts and (n_seen := overlaps.overlap_any(cuts, first)[second].sum()):
+        description += (
+            f", of which {n_seen} share values with training series and flatter the error"
+        )
     train_groups, test_groups = (None, None) if groups is None else (groups[first], groups[second])
     keys = {name: column[second] for name, column in keys.items()}
     return Trial(data, description, train.schema, train_groups, test_groups, keys, split_by)
 
 
-def cross_validation(reading: Reading, n_folds: int, seed: int) -> Trial:
-    from mcnn.data.groups import (
-        even_folds,
-        time_blocks,
-    )  # It needs pandas, which is slow to import.
+def _groups_of_both(train: Reading, test: Reading) -> tuple[np.ndarray | None, str | None]:
+    if train.groups is not None and test.groups is not None:
+        subjects = np.concatenate([train.groups, test.groups])
+        if len(np.unique(subjects)) > 1:
+            return subjects, "subject"
+    if train.cuts and test.cuts:
+        later = test.cuts.recordings + train.cuts.recordings.max() + 1
+        return np.concatenate([train.cuts.recordings, later]), "recording"
+    return None, None
 
-    X, y, groups, spans = reading.X, reading.y, reading.kept_together, None
+
+def cross_validation(
+    reading: Reading, n_folds: int, seed: int, seek_overlaps: bool = True
+) -> Trial:
+    X, y, groups, description = reading.X, reading.y, reading.kept_together, reading.describe()
     assert y is not None
     if len(np.unique(y)) < 2:
         raise UserError(f"every series has the label {y[0].item()!r}; two or more are needed")
     split_by = None if groups is None else "subject" if groups is reading.groups else "recording"
-    inner = groups
-    if reading.cuts and groups is not None and len(np.unique(groups)) == 1:
-        split_by, groups = "block of time", time_blocks(y, n_folds)
-        inner = time_blocks(y, _INNER_BLOCKS_PER_FOLD * n_folds)
-        spans = np.c_[reading.cuts.starts, reading.cuts.starts + reading.cuts.lengths - 1]
+    inner, cuts = groups, reading.cuts
+    is_stream = groups is not None and len(np.unique(groups)) == 1
+    if not is_stream:
+        cuts = overlaps.find_overlaps(X, reading.lengths, y) if seek_overlaps else None
+    if cuts and (is_stream or (groups is None and overlaps.are_common(cuts))):
+        groups = inner = overlaps.groups_of(cuts, y, n_folds)
+        split_by = "recording"
+        if groups is not cuts.recordings:
+            groups, split_by = overlaps.blocks_of(cuts, y, n_folds), _BLOCK
     folds = even_folds(y, np.arange(len(y)) if groups is None else groups, n_folds, seed)
-    description = f"{reading.describe()}; {folds.max() + 1} folds" + f" by {split_by}" * bool(
-        split_by
-    )
+    if cuts and not reading.cuts:
+        n_sharing = np.count_nonzero(np.bincount(cuts.recordings)[cuts.recordings] > 1)
+        description += f"; {n_sharing} series are copies or overlap"
+    description += f"; {folds.max() + 1} folds" + f" by {split_by}" * bool(split_by)
+    data = Dataset(X, y, X, y)
     trial = Trial(
-        Dataset(X, y, X, y),
-        description,
-        reading.schema,
-        inner,
-        inner,
-        reading.keys,
-        split_by,
-        folds,
-        spans,
+        data, description, reading.schema, inner, inner, reading.keys, split_by, folds, cuts
     )
-    for rows, _ in trial.fold_rows():
-        if len(np.unique(y[rows])) < 2:
-            raise UserError(
-                f"a fold would train on fewer than two labels, as there is too little of each: "
-                f"{description}. Each class needs to be in more than one {split_by or 'series'}"
-            )
-    return trial
+    sides = list(trial.fold_rows())
+    _check_classes(y, sides, description, split_by, None if reading.cuts else cuts)
+    leaves_none_out = all(len(train) + len(test) == len(y) for train, test in sides)
+    return trial._replace(cuts=None) if leaves_none_out else trial
+
+
+def _check_classes(
+    y: np.ndarray,
+    sides: list[tuple[np.ndarray, np.ndarray]],
+    description: str,
+    split_by: str | None,
+    found: Cuts | None,
+) -> None:
+    """Each pair of training and test rows must leave something to learn."""
+    is_seen = np.concatenate([np.isin(y[test], y[train]) for train, test in sides])
+    if any(len(np.unique(y[train])) < 2 for train, _ in sides):
+        fault = "a fold would train on fewer than two labels"
+    elif y.dtype.kind != "f" and is_seen.mean() < 0.5:
+        fault = "most test series would be of a class that training never saw"
+    else:
+        return
+    way_out = ". If series that share values are independent, set data.independent=true"
+    raise UserError(
+        f"{fault}, as there is too little of each: {description}. Each class needs to be in more "
+        f"than one {split_by or 'series'}" + way_out * bool(found)
+    )

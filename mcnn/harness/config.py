@@ -33,6 +33,7 @@ class DataConfig:
     group_column: str | None
     window: int | None
     hop: int | None
+    independent: bool
     task: str
 
 

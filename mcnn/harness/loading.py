@@ -13,7 +13,7 @@ from mcnn.data.readers import read_path
 from mcnn.data.reading import Wanted
 from mcnn.data.splits import read_splits
 from mcnn.data.text import errors_named
-from mcnn.data.trials import Trial, cross_validation, fingerprint, held_out_trial
+from mcnn.data.trials import Trial, cross_validation, held_out_trial
 from mcnn.errors import UserError
 from mcnn.harness.config import RunConfig
 
@@ -36,19 +36,23 @@ def load_data(config: RunConfig) -> tuple[Trial, DatasetFacts]:
     columns = data.label_column, data.id_column, data.time_column, data.group_column
     wanted = (True, None, *columns, data.window, data.hop)
     parts, is_copy = _read(config.dataset, location, wanted, data.task, file_stamps(location))
-    if is_one_file(location):
-        with errors_named(str(location)):
-            trial = cross_validation(parts, config.cv, config.resample)
-    else:
-        splits, train, test = parts
-        trial = _check_sides(held_out_trial(splits, train, test, config.resample), config)
+    # An archive's splits stay those of the published results.
+    seek_overlaps = not (is_copy or data.independent)
+    with errors_named(str(location)):
+        if is_one_file(location):
+            trial = cross_validation(parts, config.cv, config.resample, seek_overlaps)
+        else:
+            splits, train, test = parts
+            trial = held_out_trial(splits, train, test, config.resample, seek_overlaps)
+    if trial.folds is None:
+        trial = _check_sides(trial, config)
     name, (X, y, _, _) = dataset_name(config.dataset), trial.data
     description = trial.description + f"; not the archive's {name}" * bool(
         find_entry(name) and not is_copy
     )
     return trial, DatasetFacts(
         name,
-        fingerprint(trial.data, trial.train_groups, trial.folds),
+        trial.fingerprint,
         len(X),
         X[0].size,
         description,

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from mcnn.data import overlaps
 from mcnn.data.groups import group_codes
 from mcnn.data.mistakes import column_names, has_channels_last, in_training_order, is_column
 from mcnn.data.preprocessing import Panel, as_panel, moments, standardise
@@ -114,6 +115,8 @@ class SeriesEstimator(BaseEstimator):
             self.classes_, targets = encode_labels(y)
         else:
             self.target_mean_, self.target_scale_, targets = standardise_targets(y)
+        if groups is None and (cuts := overlaps.find_overlaps(*panel, targets)):
+            groups = overlaps.groups_of(cuts, targets) if overlaps.are_common(cuts) else None
         _, self.n_channels_, self.n_features_in_ = panel.values.shape
         equal_length = panel.lengths.min() == self.n_features_in_
         self.n_timepoints_ = self.n_features_in_ if equal_length else None

@@ -106,10 +106,13 @@ class Comparison:
         return tests
 
     def verdict(self, rival: str, alpha: float) -> int:
-        """1 if the control is better, -1 if it is worse, and 0 if the datasets cannot tell."""
-        if self.tests.at[rival, "p_wilcoxon_holm"] >= alpha:
-            return 0
-        return statistics.leaning((self.units[rival] - self.units[self.control]).to_numpy())
+        """Of the control against a rival, corrected for the number of rivals."""
+        p_value = self.tests.at[rival, "p_wilcoxon_holm"]
+        return self.leaning(self.control, rival) if p_value < alpha else 0
+
+    def leaning(self, method: str, rival: str) -> int:
+        """1 if `method` is the better by their signed ranks, and -1 if it is the worse."""
+        return statistics.leaning((self.units[rival] - self.units[method]).dropna().to_numpy())
 
     def difference(self, method: str, rival: str) -> float:
         """The mean of `method` less that of `rival`, or over it where the metric has a unit."""

@@ -7,7 +7,6 @@ from mcnn.report.columns import MCNN, MCNN_PLUS, PAPER_MCNN, Column, strict_name
 from mcnn.report.comparison import Comparison, development_apart
 from mcnn.report.names import PAPER, explained
 from mcnn.report.seeds import by_seed
-from mcnn.report.statistics import leaning
 from mcnn.report.wording import count, figure, fixed, format_p
 
 _OPENINGS = {
@@ -37,12 +36,10 @@ def on_the_paper(comparison: Comparison, columns: list[Column], alpha: float) ->
 
 def _against_the_paper(comparison: Comparison, name: str, alpha: float) -> int | None:
     """1 if significantly better than the published MCNN, -1 if worse, None on too few datasets."""
-    gaps = (comparison.units[PAPER_MCNN] - comparison.units[name]).dropna()
-    if len(gaps) < _fewest_datasets(alpha):
+    if len(comparison.pair(name, PAPER_MCNN)) < _fewest_datasets(alpha):
         return None
-    if comparison.test(name, PAPER_MCNN).p_wilcoxon >= alpha:
-        return 0
-    return 1 if leaning(gaps.to_numpy()) > 0 else -1
+    is_significant = comparison.test(name, PAPER_MCNN).p_wilcoxon < alpha
+    return comparison.leaning(name, PAPER_MCNN) if is_significant else 0
 
 
 def _beside_the_paper(comparison: Comparison, name: str, alpha: float) -> str:

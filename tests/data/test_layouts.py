@@ -76,6 +76,22 @@ def test_any_layout_gives_the_same_series(write, layout, shape, classes, sort):
     assert_array_equal(found_y, y)
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%b-%y", "%B %Y", "%m/%Y"])
+def test_dated_columns_that_were_sorted_as_text_are_refused(write, form):
+    X, y = made(length=30)
+    dates = pd.date_range("2020-03-01", periods=30, freq="MS").strftime(form)
+    table = pd.DataFrame(X, columns=dates).assign(label=y)
+    assert_array_equal(read_series(write(table.to_csv(**NAMED)))[0], X)
+    with pytest.raises(UserError, match="out of order"):
+        read_series(write(table.sort_index(axis=1).to_csv(**NAMED)))
+
+
+def test_a_number_beside_the_labels_name_is_no_value(write):
+    X, y = made()
+    table = label_last(X, y).assign(name=np.array(["up", "down", "flat"])[y])
+    assert_array_equal(read_series(write(table.to_csv(**BARE)))[0], X)
+
+
 def test_the_awkward_wide_files(shared):
     X, y = read_series(shared / "awkward/wide/clean.csv")
     paths = sorted((shared / "awkward/wide").iterdir())

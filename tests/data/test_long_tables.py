@@ -13,6 +13,7 @@ from mcnn.data import text
 from mcnn.data.groups import even_folds
 from mcnn.data.readers import read_path
 from mcnn.data.reading import Wanted
+from mcnn.data.sampling import to_grid
 from mcnn.data.trials import cross_validation
 from mcnn.errors import UserError
 
@@ -69,6 +70,10 @@ CHANGES = {
     "age and sex": lambda t: t.assign(age=t["subject"].map(len) + 30.5, sex=t["subject"] == "bo"),
     "no clock, and notes": lambda t: t.drop(columns="time").assign(note="ok", place="lab"),
     "row numbers": lambda t: t.assign(counter=np.arange(len(t))),
+    "a jittery second clock": lambda t: t.assign(host=1.7e9 + (t.index + t["ax"] / 9) / 50),
+    "a coarse second clock": lambda t: t.assign(host=1.7e9 + t.index // 20),
+    "a countdown": lambda t: t.assign(left=999.5 - t.index / 10),
+    "units": lambda t: t.assign(ax=t["ax"].astype(str) + " m/s2", ay="$" + t["ay"].astype(str)),
 }
 
 
@@ -126,6 +131,74 @@ def test_neither_a_labels_code_nor_an_unnamed_subject_is_a_channel(read):
     assert reading.kept_together.tolist() == [0] * 4 + [1] * 4 + [2] * 4
 
 
+def test_what_only_rises_is_a_channel_if_its_rate_differs(read):
+    table = recordings().assign(km=lambda t: t["time"] * t["label"].map(len) + t.index // 30)
+    assert read(table).schema["channels"] == ["ax", "ay", "km"]
+
+
+def calendar(start, step, form):
+    return pd.date_range(start, periods=30, freq=step).strftime(form)
+
+
+CLOCKS = {
+    **{
+        form: calendar("2025-12-20", "D", form)
+        for form in ["%Y%m%d", "%Y.%m.%d", "%d-%b-%y", "%d %B %Y", "%b %d, %Y"]
+    },
+    **{
+        f"monthly {form}": calendar("2019-05-01", "MS", form)
+        for form in ["%Y-%m", "%Y%m", "%b %Y", "%b-%y", "%d/%m/%Y", "%m/%d/%Y"]
+    },
+    **{
+        form: calendar("2026-03-01 12:59:40", "2s", form)
+        for form in ["%H%M%S", "%Y%m%d%H%M%S", "%I:%M:%S %p", "%F %T UTC", "%F %T,000", "%T:000"]
+    },
+    **{form: calendar("2026-03-01 09:00", "h", form) for form in ["%Y%m%d%H", "%Y%m%d%H%M"]},
+    "quarters": pd.period_range("2019Q3", periods=30, freq="Q").astype(str),
+    "with a unit": [f"{n * 20 - 100} ms" for n in range(30)],
+    "numbered": [f"frame-{n}" for n in range(30)],
+    **{f"{rate} Hz, rounded": (np.arange(30) / rate).round(2) for rate in (12, 30, 40, 60)},
+}
+
+
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_every_clock_orders_and_spaces_the_rows(read, clock):
+    table = recordings().assign(time=np.tile(CLOCKS[clock], 12))
+    np.testing.assert_array_equal(read(table.sample(frac=1, random_state=0)).X, VALUES)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "clock",
+    [
+        calendar("2026-03-01 12:00", "30min", "%H:%M"),
+        calendar("2026-03-01 12:00", "h", "%H:%M"),
+        calendar("2026-03-01 12:00", "30min", "%H%M"),
+        calendar("2026-03-01 12:59:50", "s", "%M:%S.0"),
+    ],
+)
+def test_a_clock_without_a_date_goes_round(read, clock, order):
+    reading = read(recordings().assign(time=np.tile(clock, 12)).iloc[::order])
+    np.testing.assert_array_equal(reading.X, VALUES)
+
+
+@quick
+@given(st.sets(st.integers(1, 28), min_size=1, max_size=2))
+def test_lost_rows_are_not_taken_for_rounding(lost):
+    times = np.delete(np.arange(30.0), list(lost))
+    grid = to_grid([times], np.zeros(len(times), int), times, None, cut_at_gaps=False)
+    np.testing.assert_allclose(grid.values[0], np.arange(30))
+
+
+def test_new_data_has_its_packed_dates_read_as_training_had(read):
+    table = recordings().assign(time=np.tile(CLOCKS["%Y%m%d"], 12))
+    schema = read(table).schema
+    np.testing.assert_array_equal(read(table, Wanted().like(schema)).X, VALUES)
+    # A model that took them for plain numbers keeps the grid that it learned on.
+    earlier = {key: value for key, value in schema.items() if key != "packing"} | {"step": 1}
+    assert read(table, Wanted().like(earlier)).X.shape[2] > 30
+
+
 def test_a_coarse_clock_keeps_every_row(read):
     reading = read(recordings().assign(time=lambda t: t["time"] // 100))
     np.testing.assert_array_equal(reading.X, VALUES)
@@ -159,6 +232,10 @@ def test_no_window_spans_a_long_gap_and_each_takes_its_commonest_label(read):
         (lambda t: t.drop(columns=["id", "subject"]), r"data\.id_column"),
         (lambda t: t.assign(ax=t["ax"].where(t.index != 40, "oops")), "'oops'.* row 41"),
         (lambda t: t.assign(time=t["time"].where(t.index != 3)), "has no time in data row 4"),
+        (lambda t: t.assign(time="2026-W" + t["time"].astype(str)), r"data\.time_column=none"),
+        (lambda t: t.assign(ax=[f"{n * 7:,}" for n in t.index]), "'1,001'.* decimals or thousands"),
+        (lambda t: t.assign(ax=[f"{n + 1e3:,.1f}" for n in t.index]), "'1,000.0', not a number"),
+        (lambda t: t.assign(ax=t["ax"].where(t["ax"] > 0.3, "low")), "'low', not a number"),
         (lambda t: t.melt(["id", "time", "label", "subject"]), "names a channel in each row"),
     ],
 )

@@ -70,6 +70,28 @@ def test_a_resample_keeps_subjects_whole_and_a_leak_in_the_files_is_named(run, r
     assert [result["test_error"] > 0.3 for result in results()] == [False, True]
 
 
+def test_an_oversampled_file_of_noise_gives_chance(run):
+    rows = np.tile(np.arange(80), 3)
+    save_long("mine.csv", np.random.default_rng(0).standard_normal((80, 24))[rows], rows % 2)
+    assert "240 series are copies or overlap" in run("dataset=mine.csv", "model=ed").out
+    assert only_record()[1]["test_error"] > 0.35
+    run("dataset=mine.csv", "model=ed", "data.independent=true", "out=leaky")
+    assert only_record("leaky")[1]["test_error"] < 0.1
+
+
+def test_test_series_that_training_has_are_named_and_a_resample_parts_them(run):
+    X, rows = np.random.default_rng(0).standard_normal((80, 24)), np.arange(80)
+    Path("mine").mkdir()
+    save_long("mine/Mine_TRAIN.csv", X, rows % 2)
+    save_long("mine/Mine_TEST.csv", X[:60], rows[:60] % 2)
+    assert "of which 60 share values" in run("dataset=./mine", "model=ed").out
+    run("dataset=./mine", "model=ed", "resample=1", "out=dealt")
+    assert only_record("dealt")[1]["test_error"] > 0.3
+    X_train, _, X_test, _ = mcnn.load_dataset("./mine", resample=1)
+    assert len(X_train) + len(X_test) == 140
+    assert not np.isin(X_test, X_train).any()
+
+
 def test_the_searchs_folds_keep_subjects_whole(monkeypatch):
     X, y, subjects = by_subject_alone(12)
     deal, dealt = classifier_cv.stratified_folds, []

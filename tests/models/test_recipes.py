@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import mcnn
+from mcnn.models.multiscale import network
 
 TRAINING = ["training.loop", "training.recipe", "training.voting", "data.scaling"]
 # Each estimator's modules, and the hash of their constants under each recipe_version.
@@ -67,4 +68,5 @@ def test_a_changed_constant_needs_a_new_recipe_version(name):
 
 
 def test_runs_from_before_the_standardised_start_are_not_reused():
-    assert mcnn.MCNNClassifierCV(batch_norm=False).recipe_version > 2
+    version = mcnn.MCNNClassifierCV(batch_norm=False).recipe_version
+    assert (version, network._N_STARTING_SLICES) == (3, 128)

@@ -2,20 +2,27 @@
 
 import re
 import unicodedata
-import warnings
+from collections import Counter
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mcnn.data import times
 from mcnn.data.labels import is_numeral
+from mcnn.data.long.detection import TIME_NAME
+from mcnn.data.tables import MAYBE_THOUSANDS
 from mcnn.data.values import as_number
 from mcnn.errors import UserError
 
-_CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?")
-_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}( .*)?")
-_DAY = 86_400
+_CALENDAR_NAME = re.compile(rf"{TIME_NAME.pattern}|day|month|quarter|period")
+# One number, and the text before and after it. The hyphen of "frame-7" is no sign.
+_AFFIXED = re.compile(
+    r"(\D*?)\s*((?<!\w)[+-])?(\d(?:[\d.,']*\d)?(?:[eE][+-]?\d+)?)\s*((?:[^\d.:/-]\S*)?)"
+)
+_SAMPLED_CELLS = 2000
+_MIN_NUMBERS = 10
 
 
 class Column:
@@ -44,8 +51,38 @@ class Column:
     def is_time(self) -> bool:
         if self.cells.dtype.kind in "Mmiufb":
             return self.cells.dtype.kind in "Mm"
-        first = [str(cell).strip() for cell in self.cells.iloc[:20].dropna()]
-        return any(_CLOCK.fullmatch(text) or _DATE.fullmatch(text) for text in first)
+        first = self._sample[:20]
+        if any(times.CLOCK.fullmatch(text) or times.DATE.fullmatch(text) for text in first):
+            return True
+        # "2026-03" or "3 May" could be anything under another name.
+        if not (first and _CALENDAR_NAME.fullmatch(self.name.lower())) or self.affixes:
+            return False
+        has_digits = all(re.search(r"\d", text) for text in first)
+        return has_digits and bool(times.read_moments(pd.Series(first)).notna().all())
+
+    @cached_property
+    def affixes(self) -> tuple[str, str] | None:
+        """The text before and after the number in nearly every cell, as in "0.5 g" or "day 3"."""
+        filled = [text for text in self._sample if as_number(text) is None or is_numeral(text)]
+        found = Counter(
+            (match[1], match[4]) for text in filled if (match := _AFFIXED.fullmatch(text))
+        )
+        return next((pair for pair, n in found.items() if n >= 0.9 * len(filled)), None)
+
+    @cached_property
+    def has_some_numbers(self) -> bool:
+        return sum(map(is_numeral, self._sample)) >= max(_MIN_NUMBERS, len(self._sample) / 5)
+
+    @cached_property
+    def period(self) -> int | None:
+        return times.period_of(self._sample[0]) if self.is_time else None
+
+    @cached_property
+    def _sample(self) -> list[str]:
+        """Distinct cells, from all over the column."""
+        cells = self.cells.iloc[:: 1 + len(self.cells) // _SAMPLED_CELLS].dropna()
+        texts = map(_text, (cells if len(cells) else self.cells.dropna()).unique())
+        return list(filter(None, texts))
 
     @cached_property
     def is_text(self) -> bool:
@@ -68,15 +105,34 @@ class Column:
     def numbers(self) -> np.ndarray:
         """Times are seconds since the column's first."""
         if self.is_time:
-            moments = _moments(self)
-            return (moments - moments.min()).dt.total_seconds().to_numpy()
+            return times.seconds(self._moments())
         if self.cells.dtype.kind in "iufb":
             return self.cells.to_numpy(float, na_value=np.nan)
-        found = list(map(_number, self.texts))
+        texts = list(map(self._bare, self.texts)) if self.is_text else self.texts
+        found = list(map(_number, texts))
         if None in found:
-            code = found.index(None)
-            raise self.error(self.codes == code, f"holds {self.texts[code][:40]!r}, not a number")
+            raise self._holds(found.index(None), "not a number")
+        commas = [code for code, text in enumerate(texts) if "," in text]
+        has_plain = any(text.lstrip("+-").isdigit() for text in texts)
+        if commas and has_plain and all(MAYBE_THOUSANDS.fullmatch(texts[code]) for code in commas):
+            raise self._holds(commas[0], "whose comma may mark decimals or thousands,")
         return np.array(found, float)[self.codes]
+
+    def _bare(self, text: str) -> str:
+        match = _AFFIXED.fullmatch(text)
+        return (match[2] or "") + match[3] if match and match.group(1, 4) == self.affixes else text
+
+    def _moments(self) -> pd.Series:
+        if self.cells.dtype.kind in "Mm":
+            return self.cells
+        texts = self.cells.astype("string").str.strip().replace("", None)
+        moments = times.read_moments(texts)
+        if (is_bad := (moments.isna() & texts.notna()).to_numpy()).any():
+            raise self.error(is_bad, f"holds {texts.iloc[is_bad.argmax()][:40]!r}, not a time")
+        return moments
+
+    def _holds(self, code: int, cause: str) -> UserError:
+        return self.error(self.codes == code, f"holds {self.texts[code][:40]!r}, {cause}")
 
     @cached_property
     def elapsed(self) -> np.ndarray:
@@ -103,15 +159,12 @@ def named_columns(frame: pd.DataFrame, header: list[str]) -> dict[str, Column]:
     cells = (frame.iloc[:, place] for place in range(frame.shape[1]))
     columns = {n: Column(n, c) for n, c in zip(names, cells, strict=False) if c.notna().any()}
     firsts = {n: str(c.cells.dropna().iloc[0]).strip() for n, c in columns.items() if c.is_time}
-    clocks = [name for name, text in firsts.items() if _CLOCK.fullmatch(text)]
+    clocks = [name for name, text in firsts.items() if times.CLOCK.fullmatch(text)]
     if len(firsts) == 2 and len(clocks) == 1:  # Together they may be one time stamp.
         [day] = [columns[name] for name in firsts if name not in clocks]
-        if not (day.numbers % _DAY).any():
-            days = (
-                pd.Series(np.array(day.texts, object)[day.codes], day.cells.index)
-                .str.split()
-                .str[0]
-            )
+        if not (day.numbers % times.DAY).any():
+            dates = np.array([re.sub(r" \d+:.*", "", text) for text in day.texts], object)
+            days = pd.Series(dates[day.codes], day.cells.index)
             columns[clocks[0]] = Column(
                 clocks[0], days + " " + columns[clocks[0]].cells.astype("string")
             )
@@ -125,34 +178,3 @@ def _text(cell: Any) -> str:
 
 def _number(text: str) -> float | None:
     return as_number(text.replace(",", ".") if is_numeral(text) else text)
-
-
-def _moments(column: Column) -> pd.Series:
-    if column.cells.dtype.kind in "Mm":
-        return column.cells
-    texts = column.cells.astype("string").str.strip().replace("", None)
-    first = texts.dropna().iloc[0]
-    if _CLOCK.fullmatch(first):
-        clock = texts.str.replace(",", ".")
-        if first.count(":") == 1:  # 12:30.5 is minutes and seconds.
-            clock = "0:" + clock if clock.str.contains(".", regex=False).any() else clock + ":00"
-        times = pd.to_timedelta(clock, errors="coerce")
-        is_early, is_late = times < pd.Timedelta(hours=6), times > pd.Timedelta(hours=18)
-        if is_late.any() and (is_early | is_late).all():  # It ran past midnight.
-            times += is_early * pd.Timedelta(days=1)
-        readings = [times]
-    elif first[:4].isdigit():
-        readings = [pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")]
-    else:
-        with warnings.catch_warnings(action="ignore"):  # pandas warns of the reading that fails.
-            options = {"format": "mixed"} if texts.str.len().nunique() > 1 else {}
-            readings = [
-                pd.to_datetime(texts, dayfirst=order, utc=True, errors="coerce", **options)
-                for order in (True, False)
-            ]
-    whole = [times for times in readings if times.count() == texts.count()]
-    if not whole:
-        is_bad = (readings[0].isna() & texts.notna()).to_numpy()
-        raise column.error(is_bad, f"holds {texts.iloc[is_bad.argmax()][:40]!r}, not a time")
-    # Read with day and month swapped, a recording leaps about the year.
-    return min(whole, key=lambda times: times.max() - times.min())

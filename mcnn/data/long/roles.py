@@ -15,6 +15,7 @@ from mcnn.errors import UserError
 
 _OUTCOME_NAME = re.compile(r"(activity|gesture|fault|outcome|diagnosis)([ _.-]?(id|type|name))?")
 _MIN_RUN = 4  # rows for which a key holds its value, on average
+_MIN_WORDED_TIMES = 10
 _REPEATED = 0.2  # More repeated times than this share are a sign of a missing key.
 
 Columns = dict[str, Column]
@@ -100,7 +101,7 @@ def _named_labels(columns: Columns) -> list[str]:
 def _time(columns: Columns) -> str | None:
     numeric = [name for name, column in columns.items() if not column.is_text]
     found = [name for name in numeric if columns[name].is_time or matching(TIME_NAME, [name])]
-    found = found or matching(CLOCK_NAME, numeric)
+    found = found or matching(CLOCK_NAME, numeric) or _worded_times(columns)
     if len(found) > 1:  # A day beside a finer clock only says when a recording was made.
         counts = {name: len(pd.unique(columns[name].numbers)) for name in found}
         found = [name for name in found if _MIN_RUN * counts[name] > max(counts.values())]
@@ -111,6 +112,19 @@ def _time(columns: Columns) -> str | None:
         # A clock that starts afresh with each recording says more than the number of the row.
         found = [name for name in found if (np.diff(columns[name].numbers) < 0).any()] or found[:1]
     return only(found, "time")
+
+
+def _worded_times(columns: Columns) -> list[str]:
+    """Such as "20 ms". A few words under a clock's name are visits or conditions."""
+    named = [n for n in matching(CLOCK_NAME, columns) if len(columns[n].texts) >= _MIN_WORDED_TIMES]
+    found = [name for name in named if columns[name].affixes]
+    unread = [columns[n] for n in matching(TIME_NAME, named) if not _is_steady(columns[n])]
+    if unread and not found:
+        raise UserError(
+            f"column {unread[0].name!r} holds {unread[0].texts[0][:40]!r}, not a time. Write it "
+            "as 2026-03-01 12:00:00 or, if the rows are in order, set data.time_column=none"
+        )
+    return found
 
 
 def _ticks(values: np.ndarray) -> bool:
@@ -131,13 +145,16 @@ def _gathers_rows(column: Column) -> bool:
     return column.is_discrete and 2 * len(pd.unique(column.cells)) <= len(column.cells)
 
 
+def _is_steady(column: Column) -> bool:
+    return bool(_MIN_RUN * np.count_nonzero(np.diff(column.codes)) < len(column.codes))
+
+
 def _is_key(column: Column, time: Column | None) -> bool:
     """Whether it holds each value over a stretch of time, as a sensor's whole numbers do not."""
     if column.is_text or not _gathers_rows(column):
         return column.is_text and _gathers_rows(column)
     codes = column.codes
-    is_steady = bool(_MIN_RUN * np.count_nonzero(np.diff(codes)) < len(codes))
-    if is_steady or time is None:
+    if (is_steady := _is_steady(column)) or time is None:
         return is_steady
     # In shuffled rows, a key's value is there at one time and again at the next.
     ticks = pd.factorize(time.elapsed, sort=True)[0]

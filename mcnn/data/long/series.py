@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcnn.data.labels import parse_labels
+from mcnn.data.long.channels import find_channels
 from mcnn.data.long.frames import Column
 from mcnn.data.long.roles import (
     Columns,
@@ -19,6 +20,7 @@ from mcnn.data.reading import Reading, Wanted
 from mcnn.data.roles import only, possible_groups
 from mcnn.data.sampling import to_grid
 from mcnn.data.text import Line
+from mcnn.data.times import DAY, find_packing, unpacked, unwrapped
 from mcnn.data.windows import Cuts, cut, plan_cuts, window_labels
 from mcnn.errors import UserError
 
@@ -30,8 +32,11 @@ def read_long(columns: Columns, wanted: Wanted, source: str) -> Reading:
         columns[name].check_filled()
     recordings = recording_codes(columns, roles.ids)
     spare = {n: c for n, c in columns.items() if n not in (roles.time, roles.label, *roles.ids)}
-    times = _times(columns[roles.time]) if roles.time else _row_numbers(recordings)
-    channels = trained["channels"] if trained else _channels(spare, recordings, times)
+    clock, packing = columns[roles.time] if roles.time else None, None
+    if clock and not clock.is_time:
+        packing = trained.get("packing") if trained else find_packing(clock.numbers)
+    times = _times(clock, packing, recordings) if clock else _row_numbers(recordings)
+    channels = trained["channels"] if trained else find_channels(spare, recordings, times)
     if roles.label and not trained and columns[roles.label].is_discrete:
         # Such as the label's code beside its name.
         label = columns[roles.label].codes
@@ -80,7 +85,8 @@ def read_long(columns: Columns, wanted: Wanted, source: str) -> Reading:
         keys=keys,
         cuts=cuts if wanted.window else None,
         notes=found + notes,
-        schema=roles._asdict() | {"group": group, "channels": channels, "step": grid.step},
+        schema=roles._asdict()
+        | {"group": group, "channels": channels, "step": grid.step, "packing": packing},
     ).without_empty_series()
 
 
@@ -99,11 +105,14 @@ def _as_trained(columns: Columns, trained: Mapping[str, Any], wanted: Wanted) ->
     )
 
 
-def _times(column: Column) -> np.ndarray:
+def _times(column: Column, packing: str | None, recordings: np.ndarray) -> np.ndarray:
     times = column.elapsed
+    if packing and np.isfinite(times).all():
+        times = unpacked(column.numbers, packing)
     if not np.isfinite(times).all():
         raise column.error(~np.isfinite(times), "has no time")
-    return times
+    period = DAY if packing and packing.startswith("%H") else column.period
+    return unwrapped(times, recordings, period) if period else times
 
 
 def _row_numbers(recordings: np.ndarray) -> np.ndarray:
@@ -111,28 +120,6 @@ def _row_numbers(recordings: np.ndarray) -> np.ndarray:
     numbers = np.empty(len(order))
     numbers[order] = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
     return numbers
-
-
-def _channels(spare: Columns, recordings: np.ndarray, times: np.ndarray) -> list[str]:
-    """What varies within a recording. An age would give the subject away, as would a clock."""
-    sample = np.flatnonzero(recordings == np.bincount(recordings).argmax())[:5000]
-
-    def is_clock(column: Column) -> bool:
-        values = column.numbers[sample]
-        with np.errstate(all="ignore"):
-            in_step = len(values) > 9 and np.corrcoef(values, times[sample])[0, 1] > 1 - 1e-9
-        counts = column.is_discrete and (np.diff(column.numbers) == 1).mean() > 0.9
-        return (
-            column.name.isdigit() * column.is_discrete * column.cells.is_unique or in_step or counts
-        )
-
-    numeric = {name: c for name, c in spare.items() if not (c.is_text or c.is_time)}
-    found = [
-        n for n, c in numeric.items() if not (is_clock(c) or is_constant_within(recordings, c))
-    ]
-    if not found:
-        raise UserError("no column of numbers varies within a recording; check data.id_column")
-    return found
 
 
 def _check_not_melted(columns: Columns, roles: Roles, spare: Columns, channels: list[str]) -> None:
