@@ -155,6 +155,7 @@ CLOCKS = {
     },
     **{form: calendar("2026-03-01 09:00", "h", form) for form in ["%Y%m%d%H", "%Y%m%d%H%M"]},
     "quarters": pd.period_range("2019Q3", periods=30, freq="Q").astype(str),
+    **{f"packets of {n}": np.arange(30) // n * n * 20 + np.arange(30) % n / 10 for n in (2, 3, 10)},
     "with a unit": [f"{n * 20 - 100} ms" for n in range(30)],
     "numbered": [f"frame-{n}" for n in range(30)],
     **{f"{rate} Hz, rounded": (np.arange(30) / rate).round(2) for rate in (12, 30, 40, 60)},
@@ -197,6 +198,26 @@ def test_new_data_has_its_packed_dates_read_as_training_had(read):
     # A model that took them for plain numbers keeps the grid that it learned on.
     earlier = {key: value for key, value in schema.items() if key != "packing"} | {"step": 1}
     assert read(table, Wanted().like(earlier)).X.shape[2] > 30
+
+
+@quick
+@given(st.integers(2, 20), st.integers(0, 999))
+def test_rows_stamped_on_arrival_keep_their_rate_and_a_pause_still_cuts(size, seed):
+    rng, rows = np.random.default_rng(seed), np.arange(200 * size)
+    arrivals = 20 * size * (np.arange(200) + rng.uniform(0, 0.2, 200) + 50 * (np.arange(200) > 99))
+    times = (arrivals[rows // size] + 0.4 * (rows % size)).round()
+    grid = to_grid([rows * 1.0], 0 * rows, times, None, cut_at_gaps=True)
+    np.testing.assert_array_equal(grid.values[0], rows)
+    assert grid.starts.tolist() == [0, 100 * size, 200 * size]
+    assert grid.step == pytest.approx(20, rel=0.05)
+
+
+@quick
+@given(st.floats(0.3, 2), st.integers(0, 999))
+def test_irregular_sampling_keeps_its_times(spread, seed):
+    times = np.random.default_rng(seed).lognormal(0, spread, 300).cumsum()
+    grid = to_grid([times], np.zeros(300, int), times, None, cut_at_gaps=False)
+    assert grid.notes == [f"gaps and uneven steps interpolated to a step of {grid.step:g}"]
 
 
 def test_a_coarse_clock_keeps_every_row(read):
