@@ -13,15 +13,15 @@ from mcnn.data.windows import Cuts
 
 # Unrelated series can agree on fewer different values than this, as two at rest do.
 _MIN_DISTINCT = 8
-_MIN_CHANGES = (
-    16  # Whole series that agree on so many changes are copies, however few their values.
-)
+# Whole series that agree on so many changes are copies, however few their values.
+_MIN_CHANGES = 16
 _LONGEST_PROBE = 32
 _N_TRIES = 2  # of the other series' probes that a series holds
 _CHUNK_VALUES = 2**18
 _MIXER = 0x9E3779B97F4A7C15  # It is odd, so its powers can be divided out modulo 2**64.
 # Fewer repeats than this share hardly sway a choice between models.
 _COMMON_SHARE = 0.3
+_BLOCKS_PER_FOLD = 4
 
 
 def find_overlaps(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> Cuts | None:
@@ -82,9 +82,9 @@ def groups_of(cuts: Cuts, y: np.ndarray, n_folds: int = 5) -> np.ndarray:
     recordings, strata = cuts.recordings[distinct], strata_of(y[distinct])
     overfills = np.bincount(recordings).max() > max(1, len(distinct) / n_folds)
     is_alone = n_groups_with(strata, recordings)[strata] == 1
-    return (
-        blocks_of(cuts, y, 4 * n_folds) if overfills or is_alone.mean() > 0.5 else cuts.recordings
-    )
+    if overfills or is_alone.mean() > 0.5:
+        return blocks_of(cuts, y, _BLOCKS_PER_FOLD * n_folds)
+    return cuts.recordings
 
 
 def _suspects(X: np.ndarray, lengths: np.ndarray) -> Iterator[tuple[int, int, int]]:

@@ -23,6 +23,7 @@ _PACKED_DATES = {
     14: "%Y%m%d%H%M%S",
 }
 _PACKED_CLOCKS = {4: "%H%M", 6: "%H%M%S"}
+_FIRST_ROWS = 200
 _YEARS = (1800, 2100)
 
 
@@ -69,17 +70,20 @@ def unwrapped(times: np.ndarray, recordings: np.ndarray, period: int) -> np.ndar
 
 def find_packing(numbers: np.ndarray) -> str | None:
     """The format of whole numbers such as 20260131, whose next is not one more."""
-    distinct = pd.unique(numbers[:: 1 + len(numbers) // 100_000])
-    if not np.isfinite(distinct).all() or (distinct % 1).any() or distinct.min() < 0:
+    if not np.isfinite(numbers).all() or numbers.min() < 0:
         return None
-    n_digits = len(str(int(distinct.max())))
-    if (form := _PACKED_DATES.get(n_digits)) and not np.isnan(unpacked(distinct, form)).any():
+
+    def fits(form: str) -> bool:
+        parts = numbers[:_FIRST_ROWS], numbers  # Most clocks fail at once.
+        return not any((part % 1).any() or np.isnan(unpacked(part, form)).any() for part in parts)
+
+    n_digits = len(str(int(numbers.max())))
+    if (form := _PACKED_DATES.get(n_digits)) and fits(form):
         return form
     # Plain counts are often valid times of day too, so these must explain some leaps.
-    if form := _PACKED_CLOCKS.get(n_digits + n_digits % 2):
-        times = unpacked(distinct, form)
-        if not np.isnan(times).any() and _n_leaps(times) < _n_leaps(distinct):
-            return form
+    form = _PACKED_CLOCKS.get(n_digits + n_digits % 2)
+    if form and fits(form) and _n_leaps(unpacked(numbers, form)) < _n_leaps(numbers):
+        return form
     return None
 
 

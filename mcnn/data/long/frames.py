@@ -80,9 +80,10 @@ class Column:
     @cached_property
     def _sample(self) -> list[str]:
         """Distinct cells, from all over the column."""
-        cells = self.cells.iloc[:: 1 + len(self.cells) // _SAMPLED_CELLS].dropna()
-        texts = map(_text, (cells if len(cells) else self.cells.dropna()).unique())
-        return list(filter(None, texts))
+        rows = np.flatnonzero(self.cells.notna())
+        # At random, since a stride could meet every recording at the same time.
+        rows = np.random.default_rng(0).choice(rows, min(len(rows), _SAMPLED_CELLS), replace=False)
+        return list(filter(None, map(_text, self.cells.iloc[np.sort(rows)].unique())))
 
     @cached_property
     def is_text(self) -> bool:
