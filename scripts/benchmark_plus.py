@@ -37,7 +37,7 @@ def plus(options: Namespace) -> None:
         X, X_test = (A.reshape(len(A), -1, A.shape[-1]) for A in (X, X_test))
         mine, other = (partial(_fit_and_predict, model, X, y, X_test) for model in (ours, theirs))
         jobs = {"ours": mine, "alone": _on_one_thread()(mine), "aeon": other}
-        times = interleaved(jobs) if len(X) < 100 else {key: seconds(jobs[key]) for key in jobs}
+        times = interleaved(jobs, rest=0.3) if len(X) < 500 else {k: seconds(jobs[k]) for k in jobs}
         rows.append(
             {
                 "dataset": name,

@@ -23,14 +23,20 @@ def seconds(job: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def interleaved(jobs: Mapping[str, Callable[[], Any]], n_rounds: int = 3) -> dict[str, float]:
-    """Each job's median time. Taking turns spreads any drift of the machine over all of them."""
+def interleaved(
+    jobs: Mapping[str, Callable[[], Any]], n_rounds: int = 3, rest: float = 0
+) -> dict[str, float]:
+    """Each job's median time. Taking turns spreads any drift of the machine over all of them.
+
+    A `rest` before each turn lets the last job's idle threads stop spinning.
+    """
     for job in jobs.values():
         job()
     repeats: dict[str, int] = {}
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(n_rounds):
         for name, job in jobs.items():
+            time.sleep(rest)
             times[name] += [seconds(job) for _ in range(repeats.get(name, 1))]
             repeats[name] = min(20, max(1, int(0.1 / times[name][-1])))
     return {name: statistics.median(values) for name, values in times.items()}

@@ -1,7 +1,7 @@
 """Even sampling behind uneven time stamps.
 
 Each function takes the `gaps` before each row, in the order of time, and which rows are the first
-of their recordings. It returns the true gaps, or None if the clock does not have its fault.
+of their recordings. It returns the true gaps, or None if it finds that the clock lacks its fault.
 """
 
 import numpy as np
