@@ -10,7 +10,7 @@ from mcnn.data.columns import Columns
 from mcnn.data.header import LABEL_NAME, Family
 from mcnn.data.labels import Labels
 from mcnn.data.reading import Wanted
-from mcnn.data.roles import subject_columns
+from mcnn.data.roles import renames, subject_columns
 from mcnn.errors import UserError
 
 _INDEX_NAME = re.compile(r"|unnamed: \d(\.\d)?|index|((series|sample|case|row)[ _.-]?)?id")
@@ -237,10 +237,9 @@ def _is_code(columns: Columns, column: int, label: int) -> bool:
     """Whether it only numbers the labels, and so would give them away."""
     if len(columns) < _MIN_ROWS_TO_DOUBT or not (columns.is_text(label) and columns.repeats(label)):
         return False
-    n_pairs = len(set(zip(columns.codes(column), columns.codes(label), strict=True)))
-    is_one_to_one = n_pairs == columns.n_distinct(column) == columns.n_distinct(label)
     inward = column + 1 if column in (0, label + 1) else column - 1
-    return is_one_to_one and columns.is_whole(column) and not columns.is_whole(inward)
+    is_apart = columns.is_whole(column) and not columns.is_whole(inward)
+    return is_apart and renames(columns.codes(column), columns.codes(label))
 
 
 def _is_plainly_classes(columns: Columns, column: int) -> bool:

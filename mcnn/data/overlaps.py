@@ -11,6 +11,7 @@ import numpy as np
 from mcnn.data.groups import n_groups_with, strata_of, time_blocks
 from mcnn.data.windows import Cuts
 
+BLOCK = "block of time"
 # Unrelated series can agree on fewer different values than this, as two at rest do.
 _MIN_DISTINCT = 8
 # Whole series that agree on so many changes are copies, however few their values.
@@ -76,15 +77,18 @@ def blocks_of(cuts: Cuts, y: np.ndarray, n_blocks: int) -> np.ndarray:
     return time_blocks(y[firsts], n_blocks)[places]
 
 
-def groups_of(cuts: Cuts, y: np.ndarray, n_folds: int = 5) -> np.ndarray:
-    """The recordings or, where those cannot be dealt, blocks small enough for any inner folds."""
+def groups_of(cuts: Cuts, y: np.ndarray, n_folds: int = 5) -> tuple[np.ndarray, str]:
+    """Each series' group, and what the groups are.
+
+    They are the recordings or, where those cannot be dealt, blocks small enough for inner folds.
+    """
     distinct = np.unique(cuts.starts, return_index=True)[1]  # Copies cannot be parted.
     recordings, strata = cuts.recordings[distinct], strata_of(y[distinct])
     overfills = np.bincount(recordings).max() > max(1, len(distinct) / n_folds)
     is_alone = n_groups_with(strata, recordings)[strata] == 1
     if overfills or is_alone.mean() > 0.5:
-        return blocks_of(cuts, y, _BLOCKS_PER_FOLD * n_folds)
-    return cuts.recordings
+        return blocks_of(cuts, y, _BLOCKS_PER_FOLD * n_folds), BLOCK
+    return cuts.recordings, "recording"
 
 
 def _suspects(X: np.ndarray, lengths: np.ndarray) -> Iterator[tuple[int, int, int]]:

@@ -57,15 +57,17 @@ def possible_groups(spare: Mapping[str, np.ndarray], y: np.ndarray | None) -> li
     labels = None if y is None else np.unique(y, return_inverse=True)[1]
     found = {}
     for name, codes in spare.items():
-        n_values = len(np.unique(codes))
-        renames_labels = (
-            labels is not None and labels.max() + 1 == n_values and _nests(codes, labels)
-        )
-        if _MIN_UNNAMED_GROUPS <= n_values <= len(codes) / 2 and not renames_labels:
+        gathers = _MIN_UNNAMED_GROUPS <= len(np.unique(codes)) <= len(codes) / 2
+        if gathers and (labels is None or not renames(codes, labels)):
             found[name] = codes
     # Keeping the coarsest whole keeps the others whole too.
     coarsest = [n for n in found if all(_nests(codes, found[n]) for codes in found.values())]
     return coarsest[:1] or list(found)
+
+
+def renames(codes: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether each code stands for one label, and each label has one code."""
+    return _nests(codes, labels) and _nests(labels, codes)
 
 
 def _nests(inner: np.ndarray, outer: np.ndarray) -> bool:

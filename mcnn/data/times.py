@@ -29,8 +29,10 @@ _YEARS = (1800, 2100)
 
 def read_moments(texts: pd.Series) -> pd.Series:
     """As dates or durations, with NaT for what is neither."""
+    if len(readings := _best_readings(texts)) == 1:
+        return readings[0]
     # Read with day and month swapped, a recording leaps about the year.
-    return min(_best_readings(texts), key=lambda times: (_n_leaps(seconds(times)), _span(times)))
+    return min(readings, key=lambda times: (_n_leaps(seconds(times)), _span(times)))
 
 
 def are_unsorted_dates(names: list[str]) -> bool:

@@ -14,8 +14,6 @@ from mcnn.data.splits import Dataset
 from mcnn.data.windows import Cuts
 from mcnn.errors import UserError
 
-_BLOCK = "block of time"
-
 
 class Trial(NamedTuple):
     """In a cross-validation, both splits of `data` are the whole file."""
@@ -41,7 +39,7 @@ class Trial(NamedTuple):
     @property
     def fingerprint(self) -> str:
         # Blocks always leave out the windows at their borders, so their folds say it all.
-        barring = self.cuts.starts if self.cuts and self.split_by != _BLOCK else None
+        barring = self.cuts.starts if self.cuts and self.split_by != overlaps.BLOCK else None
         return fingerprint(self.data, self.train_groups, self.folds, barring)
 
 
@@ -71,8 +69,7 @@ def held_out_trial(
         cuts = overlaps.find_overlaps(X, np.r_[train.lengths, test.lengths], y)
     if resample:
         if cuts and groups is None and overlaps.are_common(cuts):
-            groups = overlaps.groups_of(cuts, y)
-            split_by = "recording" if groups is cuts.recordings else _BLOCK
+            groups, split_by = overlaps.groups_of(cuts, y)
         first, second = resampled_rows(y, n_train, resample, groups)
         first = first[~overlaps.overlap_any(cuts, second)[first]] if cuts else first
         if cuts or groups is not None:
@@ -111,10 +108,8 @@ def cross_validation(
     if not is_stream:
         cuts = overlaps.find_overlaps(X, reading.lengths, y) if seek_overlaps else None
     if cuts and (is_stream or (groups is None and overlaps.are_common(cuts))):
-        groups = inner = overlaps.groups_of(cuts, y, n_folds)
-        split_by = "recording"
-        if groups is not cuts.recordings:
-            groups, split_by = overlaps.blocks_of(cuts, y, n_folds), _BLOCK
+        inner, split_by = overlaps.groups_of(cuts, y, n_folds)
+        groups = overlaps.blocks_of(cuts, y, n_folds) if split_by == overlaps.BLOCK else inner
     folds = even_folds(y, np.arange(len(y)) if groups is None else groups, n_folds, seed)
     if cuts and not reading.cuts:
         n_sharing = np.count_nonzero(np.bincount(cuts.recordings)[cuts.recordings] > 1)

@@ -115,8 +115,9 @@ class SeriesEstimator(BaseEstimator):
             self.classes_, targets = encode_labels(y)
         else:
             self.target_mean_, self.target_scale_, targets = standardise_targets(y)
-        if groups is None and (cuts := overlaps.find_overlaps(*panel, targets)):
-            groups = overlaps.groups_of(cuts, targets) if overlaps.are_common(cuts) else None
+        cuts = overlaps.find_overlaps(*panel, targets) if groups is None else None
+        if cuts and overlaps.are_common(cuts):
+            groups, _ = overlaps.groups_of(cuts, targets)
         _, self.n_channels_, self.n_features_in_ = panel.values.shape
         equal_length = panel.lengths.min() == self.n_features_in_
         self.n_timepoints_ = self.n_features_in_ if equal_length else None

@@ -112,7 +112,7 @@ class Comparison:
 
     def leaning(self, method: str, rival: str) -> int:
         """1 if `method` is the better by their signed ranks, and -1 if it is the worse."""
-        return statistics.leaning((self.units[rival] - self.units[method]).dropna().to_numpy())
+        return statistics.leaning((self.units[rival] - self.units[method]).to_numpy())
 
     def difference(self, method: str, rival: str) -> float:
         """The mean of `method` less that of `rival`, or over it where the metric has a unit."""

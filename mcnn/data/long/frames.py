@@ -114,8 +114,8 @@ class Column:
         if None in found:
             raise self._holds(found.index(None), "not a number")
         commas = [code for code, text in enumerate(texts) if "," in text]
-        has_plain = any(text.lstrip("+-").isdigit() for text in texts)
-        if commas and has_plain and all(MAYBE_THOUSANDS.fullmatch(texts[code]) for code in commas):
+        may_group = commas and all(MAYBE_THOUSANDS.fullmatch(texts[code]) for code in commas)
+        if may_group and any(text.lstrip("+-").isdigit() for text in texts):
             raise self._holds(commas[0], "whose comma may mark decimals or thousands,")
         return np.array(found, float)[self.codes]
 
