@@ -83,7 +83,8 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m scripts.benchmark $(ARGS)
 
 benchmark-gpu: $(INSTALLED)
-	$(BIN)/python -m scripts.benchmark --device cuda $(ARGS)
+	$(BIN)/python -m scripts.benchmark --device cuda --parts network search inception \
+		--lengths 90 230 610 1300 --compile none $(ARGS)
 
 # Pins what .venv holds. Without its local suffix ("+cpu"), pip takes the torch build it can find.
 lock:

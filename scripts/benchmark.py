@@ -12,7 +12,7 @@ from scripts.benchmark_network import MODELS, network
 from scripts.benchmark_paths import commands, library
 from scripts.benchmark_plus import hivecote, many, plus, single
 from scripts.benchmark_scale import recordings, sweep
-from scripts.benchmark_search import search
+from scripts.benchmark_search import inception, search
 
 PARTS = {
     part.__name__: part
@@ -26,6 +26,7 @@ PARTS = {
         recordings,
         sweep,
         many,
+        inception,
         hivecote,
     )
 }
@@ -33,7 +34,7 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.benchmark", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-2])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-3])
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--lengths", nargs="+", type=int, default=[24, 90, 230, 610, 1300])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))

@@ -22,34 +22,39 @@ MODELS = {"MCNN": MCNNClassifier, "CNN": CNNClassifier}
 N_SERIES = 200
 TYPICAL_LENGTHS = (90, 230, 610, 1300)
 # A step's time is the difference between two fits, over that of their steps.
-SHORT_FIT, LONG_FIT = 40, 140
-TEXTBOOK_BATCHES = (32, 128)  # It votes with whichever is faster.
+FITS = {"cpu": (40, 140), "cuda": (100, 700)}
+TEXTBOOK_BATCHES = {"cpu": (32, 128), "cuda": (256, 1024)}  # It votes with whichever is faster.
 
 Jobs = dict[str, Callable[[], Any]]
 
 
 def our_jobs(model: MCNNClassifier, X: np.ndarray, y: np.ndarray) -> Jobs:
-    fits = {n: clone(model).set_params(max_steps=n).fit for n in (SHORT_FIT, LONG_FIT)}
+    fits = {n: clone(model).set_params(max_steps=n).fit for n in FITS[kind_of(model.device)]}
     jobs: Jobs = {f"fit {n}": partial(fit, X, y) for n, fit in fits.items()}
     return jobs | {"vote": partial(model.predict, X)}
 
 
-def textbook_jobs(model: MCNNClassifier, X: np.ndarray, y: np.ndarray, name: str) -> Jobs:
-    """A textbook vote is one batch of slices, which are already cut."""
+def textbook_jobs(
+    model: MCNNClassifier, X: np.ndarray, y: np.ndarray, name: str
+) -> tuple[Jobs, int]:
+    """The jobs, and the steps that one takes. A vote is one batch of slices, already cut."""
     panel, targets, _, _ = clone(model)._fit_input(X, y, None, None)
     everything = Member(np.arange(len(y)), np.arange(0), 0)
     trainer = model._trainer(panel, targets, model._objective(), [everything])
     loop = TextbookLoop(trainer, compiled=name == "compiled")
-    slices = loop.slices[: max(TEXTBOOK_BATCHES)].flatten(0, 1)
-    votes = {
-        f"{name} vote {n}": partial(loop.classify, slices[:n].clone()) for n in TEXTBOOK_BATCHES
-    }
-    return {f"{name} step": loop.step, **votes}
+    slices, jobs = loop.slices.flatten(0, 1), Jobs({f"{name} steps": loop.steps})
+    for n in TEXTBOOK_BATCHES[kind_of(model.device)]:
+        jobs[f"{name} vote {n}"] = partial(loop.classify, slices[torch.arange(n) % len(slices)])
+    return jobs, loop.n_steps
+
+
+def kind_of(device: str) -> str:
+    return torch.device(device).type
 
 
 def fitted(name: str, length: int, ratio: float, device: str) -> tuple[Any, np.ndarray, np.ndarray]:
     X, y = random_walks(N_SERIES, length)
-    model = MODELS[name](filter_ratio=ratio, max_steps=LONG_FIT, calibrate=False, device=device)
+    model = MODELS[name](filter_ratio=ratio, max_steps=140, calibrate=False, device=device)
     return model.fit(X, y), X, y
 
 
@@ -58,17 +63,18 @@ def measure(name: str, length: int, ratio: float, options: Namespace) -> Row:
     if options.compile == "all" or (options.compile, name, ratio) == ("sample", "MCNN", 0.1):
         torch.compiler.reset()
         rivals.append("compiled")
-    jobs = our_jobs(model, X, y)
+    jobs, kind = our_jobs(model, X, y), kind_of(options.device)
     for rival in rivals:
-        jobs |= textbook_jobs(model, X, y, rival)
-    times = interleaved(jobs)
-    step = (times[f"fit {LONG_FIT}"] - times[f"fit {SHORT_FIT}"]) / (LONG_FIT - SHORT_FIT)
+        theirs, n_steps = textbook_jobs(model, X, y, rival)
+        jobs |= theirs
+    times, (short, long) = interleaved(jobs), FITS[kind]
+    step = (times[f"fit {long}"] - times[f"fit {short}"]) / (long - short)
     vote, n_slices = times["vote"] / N_SERIES, length - model.network_.slice_length + 1
     row: Row = {"model": name, "length": length, "ratio": ratio}
     row |= {"step ms": 1e3 * step, "vote ms a series": 1e3 * vote}
     for rival in rivals:
-        per_slice = min(times[f"{rival} vote {n}"] / n for n in TEXTBOOK_BATCHES)
-        row[f"step × {rival}"] = times[f"{rival} step"] / step
+        per_slice = min(times[f"{rival} vote {n}"] / n for n in TEXTBOOK_BATCHES[kind])
+        row[f"step × {rival}"] = times[f"{rival} steps"] / n_steps / step
         row[f"vote × {rival}"] = per_slice * n_slices / vote
     return row
 
@@ -91,7 +97,7 @@ def geometric_means(rows: list[Row], by: list[str]) -> list[Row]:
 def run_once(name: str, length: int) -> None:
     model, X, y = fitted("MCNN", length, 0.1, "cpu")
     for job in (
-        our_jobs(model, X, y) if name == "ours" else textbook_jobs(model, X, y, name)
+        our_jobs(model, X, y) if name == "ours" else textbook_jobs(model, X, y, name)[0]
     ).values():
         job()
 

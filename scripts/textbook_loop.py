@@ -20,6 +20,8 @@ class TextbookLoop:
         self.network, sgd = textbook_copy(ours, member), self.recipe.optimiser
         assert isinstance(sgd, SGD)
         self.targets = torch.from_numpy(trainer.targets).to(trainer.device)
+        # A GPU's steps are timed in runs, since a real loop does not wait for each.
+        self.n_steps = 10 if trainer.device.type == "cuda" else 1
         self.forward: Callable[..., Any] = self.network
         if compiled:
             self.forward = torch.compile(self.network, dynamic=False)
@@ -34,7 +36,11 @@ class TextbookLoop:
             fused=True,
         )
 
-    def step(self) -> None:
+    def steps(self) -> None:
+        for _ in range(self.n_steps):
+            self._step()
+
+    def _step(self) -> None:
         self.network.train()
         size, device = (self.recipe.batch_size,), self.rows.device
         cases = self.rows[torch.randint(len(self.rows), size, device=device)]

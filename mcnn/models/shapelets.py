@@ -8,13 +8,12 @@ import numpy as np
 import torch
 from sklearn.base import ClassifierMixin
 
+from mcnn.backends.branch import Branch
 from mcnn.data.preprocessing import Panel
 from mcnn.errors import UserError
 from mcnn.models.checks import as_list, check_real, check_whole
 from mcnn.models.multiscale.architecture import Architecture, lengths
-from mcnn.models.multiscale.branches import Branch
-from mcnn.models.multiscale.convolve_pool import convolve_pool
-from mcnn.models.multiscale.network import SliceNetwork
+from mcnn.models.multiscale.slice_network import SliceNetwork
 from mcnn.models.multiscale.slicing import SlicingEstimator
 from mcnn.models.weights import random_weights
 from mcnn.training.loop import Trainer
@@ -66,7 +65,7 @@ class ShapeletNetwork(SliceNetwork):
         energy = series.square().sum(dim=2, keepdim=True)
         filters = [torch.cat([2 * f, -torch.ones_like(f[:, :, :1])], dim=2) for f in self.shapelets]
         channels = torch.cat([series, energy], dim=2)
-        best = convolve_pool(channels, filters, self.branches, self.slice_length, 1).transpose(1, 3)
+        best = self.convolve_pool(channels, filters).transpose(1, 3)
         parts = [
             (f.square().sum(dim=(2, 3), keepdim=True) - part) / f[0, 0].numel()
             for f, part in zip(self.shapelets, best.chunk(len(filters), dim=1), strict=True)

@@ -38,14 +38,6 @@ def working_gpus() -> list[str]:
     return list(filter(_usable, _visible_gpus()))
 
 
-def free_bytes(device: torch.device) -> int | None:
-    """A GPU's free memory, with what torch holds in reserve. None for a CPU."""
-    if device.type != "cuda":
-        return None
-    reserve = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return torch.cuda.mem_get_info(device)[0] + reserve
-
-
 @cache
 def find_fault(device: str) -> str | None:
     """Why a training step fails there. torch lists GPUs for which its build has no kernels."""

@@ -1,14 +1,12 @@
 """Members: the independent networks that one training can hold, such as a search's folds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-# Takes a few steps, from their (step, member, case, channel, time) slices, their targets and their
-# learning rates, and returns the sum of their losses.
-Steps = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+from mcnn.backends.interface import Steps
 
 
 class Member(NamedTuple):
@@ -30,15 +28,15 @@ class SliceStack(torch.nn.Module):
     series at once: (member, case, channel, time) to (member, case * slice, output).
     """
 
-    def values_kept(self, n_slices: int, device: torch.device) -> int:
+    def values_kept(self, n_slices: int) -> int:
         """About how many values one member holds while it reads `n_slices` of one series."""
         raise NotImplementedError
 
     def standardise(self, batches: Iterator[torch.Tensor]) -> None:
         """Fit the initial weights to the first batches of training, if the network needs that."""
 
-    def own_steps(self, recipe: Any) -> Steps | None:
-        """A faster way than autograd to take the recipe's steps on a CPU, if it has one."""
+    def own_steps(self, recipe: Any, cuda_graphs: bool) -> Steps | None:
+        """A faster way than autograd to take the recipe's steps, if it has one."""
         return None
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcnn.training.objectives import Objective
-from mcnn.training.optimisers import Optimiser
+from mcnn.backends.interface import Descent
+from mcnn.training.objectives import Classification, Objective
+from mcnn.training.optimisers import SGD, Optimiser
 from mcnn.training.slices import Augmentation
 
 MAX_STEPS = 1_000_000
@@ -32,3 +33,11 @@ class Recipe:
         """The learning rate of each step: a linear warm-up, then a linear decay to zero."""
         progress = (np.arange(self.n_steps) + 0.5) / self.n_steps
         return self.learning_rate * np.interp(progress, [0, _WARM_UP_SHARE, 1], [0, 1, 0])
+
+    def as_descent(self) -> Descent | None:
+        """The recipe in a backend's terms, if backends have kernels for its optimiser."""
+        objective, sgd = self.objective, self.optimiser
+        if not isinstance(sgd, SGD):
+            return None
+        smoothing = objective.label_smoothing if isinstance(objective, Classification) else None
+        return Descent(smoothing, sgd.momentum, sgd.weight_decay, self.max_gradient_norm)

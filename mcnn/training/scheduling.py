@@ -1,46 +1,45 @@
-"""Run trainers: one after another, a core each, or as CUDA graphs on their own streams."""
+"""Run trainers: one after another, a core each, or side by side on a GPU."""
 
+import gc
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, takewhile, zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, takewhile
 from threading import Event, Lock
 from typing import Any
 
 import torch
 
-from mcnn.kernels.threads import on_cores
-from mcnn.training.devices import free_bytes
+from mcnn.backends.cpu.cores import on_cores
+from mcnn.errors import UserError
+from mcnn.training.gpu import Lane, is_out_of_memory
 from mcnn.training.loop import Trainer
 from mcnn.training.members import SliceStack
 
-# Small networks leave a GPU mostly idle, so up to this many share it.
-_MAX_STREAMS = 4
-# A captured graph keeps its own copy of the memory that the step before it used.
-_GPU_MEMORY_SHARE = 0.4
+# Builds a trainer afresh, so that one which ran out of memory can start again.
+Builder = Callable[[], Trainer]
+
+_MAX_SIDE_BY_SIDE = 24  # torch has 32 streams.
 
 
 def train_all(
-    trainers: Iterable[Trainer], on_steps: Callable[[int], Any], cuda_graphs: bool = False
+    builders: Sequence[Builder],
+    device: torch.device,
+    on_steps: Callable[[int], Any],
+    cuda_graphs: bool,
 ) -> Iterator[Trainer]:
-    """Yield each trainer, in order, once it has finished. `trainers` may be built lazily."""
-    unbuilt, waiting = iter(trainers), deque[Trainer]()
-    while first := (waiting.popleft() if waiting else next(unbuilt, None)):
-        group, free = [first], free_bytes(first.device)
-        if first.has_own_steps:
-            yield from _on_cores(chain(group, unbuilt), on_steps)
+    """Yield each trainer, in order, once it has finished."""
+    if device.type == "cuda":
+        yield from _in_groups(builders, device, on_steps, cuda_graphs)
+        return
+    trainers = (build() for build in builders)
+    for trainer in trainers:
+        # Any other module may draw from torch's one generator, which threads would share.
+        if isinstance(trainer.network, SliceStack) and device.type == "cpu":
+            yield from _on_cores(chain([trainer], trainers), on_steps)
             return
-        if cuda_graphs and free is not None:
-            for trainer in unbuilt:
-                if not fit_together([*group, trainer], free):
-                    waiting.append(trainer)
-                    break
-                group.append(trainer)
-            runs = [_replay(trainer) for trainer in group]
-        else:
-            runs = [first.run()]
-        for counts in zip_longest(*runs, fillvalue=0):
-            on_steps(sum(counts))
-        yield from group
+        for n_steps in trainer.run():
+            on_steps(n_steps)
+        yield trainer
 
 
 def _on_cores(trainers: Iterator[Trainer], on_steps: Callable[[int], Any]) -> Iterator[Trainer]:
@@ -58,35 +57,63 @@ def _on_cores(trainers: Iterator[Trainer], on_steps: Callable[[int], Any]) -> It
         stop.set()
 
 
-def fit_together(trainers: list[Trainer], free_gpu_bytes: int) -> bool:
-    """Whether the steps of all these can be under way at once."""
-    n_values = 0
-    for trainer in trainers:
-        if not isinstance(trainer.network, SliceStack):
-            return False  # Its needs are unknown.
-        n_slices = len(trainer.members) * trainer.recipe.batch_size
-        n_values += n_slices * trainer.network.values_kept(1, torch.device("cuda"))
-    return len(trainers) <= _MAX_STREAMS and 4 * n_values <= _GPU_MEMORY_SHARE * free_gpu_bytes
+def _in_groups(
+    builders: Sequence[Builder],
+    device: torch.device,
+    on_steps: Callable[[int], Any],
+    cuda_graphs: bool,
+) -> Iterator[Trainer]:
+    """A group that runs out of memory starts again at half the size, to the same results."""
+    size = _MAX_SIDE_BY_SIDE
+    while group := builders[:size]:
+        counts: list[int] = []
+        random_state = torch.get_rng_state()  # A user's module draws its weights from it.
+        trained: deque[Trainer] = deque()
+        try:
+            for count in _side_by_side(group, device, cuda_graphs, trained):
+                counts.append(count)
+                on_steps(count)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            if len(group) == 1:
+                raise UserError(
+                    f"{device} has too little free memory for this training; lower batch_size, "
+                    "or use device=cpu"
+                ) from error
+            size = len(group) // 2
+        else:
+            builders = builders[size:]
+            while trained:
+                yield trained.popleft()
+            continue
+        on_steps(-sum(counts))
+        torch.set_rng_state(random_state)
+        trained.clear()
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
-def _replay(trainer: Trainer) -> Iterator[int]:
-    """`trainer.run()` on its own stream, with every step after the first replayed from a graph."""
-    stream, graph = torch.cuda.Stream(trainer.device), torch.cuda.CUDAGraph()
-    stream.wait_stream(torch.cuda.current_stream(trainer.device))
-
-    def steps() -> Iterator[None]:
-        trainer.step()  # A real step first, since libraries cannot start up during capture.
-        yield
-        with torch.cuda.graph(graph, stream=stream):
-            trainer.step()
-        while True:
-            graph.replay()
-            yield
-
-    run = trainer.run(steps().__next__)
-    while True:
-        with torch.cuda.stream(stream):
-            if not (n_steps := next(run, 0)):
-                break
-        yield n_steps
-    stream.synchronize()
+def _side_by_side(
+    builders: Sequence[Builder], device: torch.device, cuda_graphs: bool, trainers: deque[Trainer]
+) -> Iterator[int]:
+    """Give each training a turn in every round. One joins a round, while the GPU is at work."""
+    unbuilt, lanes = iter(builders), list[Lane]()
+    runs: dict[Lane, Iterator[int]] = {}
+    try:
+        while (build := next(unbuilt, None)) or runs:
+            if build:
+                lanes.append(lane := Lane(device, len(lanes)))
+                with lane.turn():
+                    trainers.append(build())
+                lane.seed(trainers[-1].members[0].seed)
+                runs[lane] = trainers[-1].run(cuda_graphs)
+            for lane in list(runs):
+                with lane.turn():
+                    count = next(runs[lane], None)
+                if count is None:
+                    del runs[lane]
+                yield count or 0
+    finally:
+        for lane in lanes:
+            lane.stream.synchronize()

@@ -47,7 +47,7 @@ class Augmentation(Protocol):
         """What decides the slice of each of (step, batch) `cases`."""
 
     def cut(self, data: SlicedSeries, cases: torch.Tensor, draws: torch.Tensor) -> torch.Tensor:
-        """(member, batch, channel, time), from one step's cases and draws."""
+        """(..., channel, time), from cases of any shape and their draws."""
 
 
 class WindowSlicing:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from mcnn.backends.cpu.cores import on_cores
 from mcnn.data.preprocessing import Panel, spread_windows
 from mcnn.errors import UserError
-from mcnn.kernels.threads import on_cores
-from mcnn.training.devices import free_bytes
+from mcnn.training.gpu import is_out_of_memory, repeatable
 from mcnn.training.members import SliceStack, run_members
 from mcnn.training.objectives import Objective
 from mcnn.training.slices import SlicedSeries
@@ -21,7 +21,8 @@ _SLICES_PER_LENGTH = 16
 _VALUES_PER_POINT = 128
 # On a CPU, a batch's values should stay in the last-level cache.
 _CPU_VALUES = 3_000_000
-_GPU_MEMORY_SHARE = 0.25
+# Not by the free memory, since a library's round-off depends on the size of the batch.
+_GPU_VALUES = 64_000_000
 
 
 def tally_series(
@@ -32,15 +33,15 @@ def tally_series(
     device: torch.device,
 ) -> np.ndarray:
     """A finished network's tally of each series. The network visits `device` and returns."""
-    data, rows = SlicedSeries(panel, slice_length, device), np.arange(len(panel.values))
-    visits = device.type != "cpu"
-    try:
-        (tallies,) = tally_slices(
-            network.to(device) if visits else network, data, [rows], objective
-        )
-    finally:
-        if visits:
-            network.cpu()
+    rows, visits = np.arange(len(panel.values)), device.type != "cpu"
+    with repeatable(device):
+        data = SlicedSeries(panel, slice_length, device)
+        try:
+            there = network.to(device) if visits else network
+            (tallies,) = tally_slices(there, data, [rows], objective)
+        finally:
+            if visits:
+                network.cpu()
     if not (finite := np.isfinite(tallies).all(axis=1)).all():
         raise UserError(f"the network gives NaN for series {finite.argmin()} (counting from 0)")
     return tallies
@@ -56,7 +57,7 @@ def tally_slices(
     if isinstance(network, SliceStack):
         width = min(_MAX_SLICES_PER_PIECE, int(np.ceil(data.n_slices.mean())))
         plans = [_every_slice(data, member_rows, width) for member_rows in rows]
-        n_values = len(rows) * network.values_kept(width, device)
+        n_values = len(rows) * network.values_kept(width)
     else:
         width, plans = 1, [_some_slices(data, rows[0])]
         n_values = data.slice_length * max(_VALUES_PER_POINT, data.values.shape[1])
@@ -65,13 +66,36 @@ def tally_slices(
     for member, (plan, _) in enumerate(plans):
         pieces[:, member, : plan.shape[1]] = plan
 
-    batch_size = pieces_per_batch(n_values, free_bytes(device))
-    offsets = torch.arange(width, device=device)
+    batch_size = max(2, (_CPU_VALUES if device.type == "cpu" else _GPU_VALUES) // n_values)
+    while True:
+        try:
+            sums = _tally_pieces(network, data, pieces, width, batch_size, objective)
+            break
+        except RuntimeError as error:
+            if batch_size == 1 or not is_out_of_memory(error):
+                raise
+            batch_size //= 2
+    return [
+        np.add.reduceat(member_sums.T[: plan.shape[1]], first_pieces)
+        for member_sums, (plan, first_pieces) in zip(sums, plans, strict=True)
+    ]
+
+
+def _tally_pieces(
+    network: torch.nn.Module,
+    data: SlicedSeries,
+    pieces: np.ndarray,
+    width: int,
+    batch_size: int,
+    objective: Objective,
+) -> np.ndarray:
+    """(member, entry, piece), from pieces of `width` slices."""
+    device = data.values.device
+    plan, offsets = torch.from_numpy(pieces).to(device), torch.arange(width, device=device)
 
     @torch.no_grad()
     def tally(first: int) -> torch.Tensor:
-        batch = torch.from_numpy(pieces[..., first : first + batch_size])
-        cases, starts, first_counted, end = batch.to(device)
+        cases, starts, first_counted, end = plan[..., first : first + batch_size]
         outputs = run_members(network, data.windows(cases, starts, data.slice_length + width - 1))
         ballots = objective.ballots(outputs).unflatten(2, (-1, width))
         counted = (offsets >= first_counted[..., None]) & (offsets < end[..., None])
@@ -85,18 +109,7 @@ def tally_slices(
             sums = found.new_empty(*found.shape[:2], pieces.shape[2])
         sums[..., first : first + batch_size] = found
     assert sums is not None
-    return [
-        np.add.reduceat(member_sums.T[: plan.shape[1]], first_pieces)
-        for member_sums, (plan, first_pieces) in zip(
-            sums.cpu().double().numpy(), plans, strict=True
-        )
-    ]
-
-
-def pieces_per_batch(n_values: int, free_gpu_bytes: int | None) -> int:
-    if free_gpu_bytes is None:
-        return max(2, _CPU_VALUES // n_values)
-    return max(1, int(_GPU_MEMORY_SHARE * free_gpu_bytes) // (4 * n_values))
+    return sums.cpu().double().numpy()
 
 
 def _every_slice(data: SlicedSeries, rows: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:

@@ -38,7 +38,7 @@ class Warping:
         return draws.numpy()
 
     def cut(self, data: SlicedSeries, cases: torch.Tensor, draws: torch.Tensor) -> torch.Tensor:
-        parts = draws.flatten(0, 1)[:, None].split([1, 1, 1, 1, _N_KNOTS], dim=2)
+        parts = draws.flatten(0, -2)[:, None].split([1, 1, 1, 1, _N_KNOTS], dim=2)
         last, offset, log_gain, level, knots = (part.contiguous() for part in parts)
         speeds = F.interpolate(knots, data.slice_length, mode="linear", align_corners=True).exp()
         times = speeds.cumsum(2)

@@ -16,7 +16,7 @@ from stand_in import DEVICE, StandIn
 import mcnn
 from mcnn.errors import UserError
 from mcnn.training import devices
-from mcnn.training.loop import Trainer
+from mcnn.training.steps import AutogradSteps
 
 TINY = {"n_filters": 8, "max_steps": 3}
 MODELS = [
@@ -64,15 +64,15 @@ def test_all_is_on_the_device_no_step_touches_the_host_and_nothing_is_left(
     for name, module in list(sys.modules.items()):
         if name.startswith("mcnn.models") and hasattr(module, "resolve_device"):
             monkeypatch.setattr(module, "resolve_device", lambda name: DEVICE)
-    step, steps = Trainer.step, []
+    step, steps = AutogradSteps.take, []
 
-    def watched_step(trainer):
+    def watched_step(*args):
         device.transfers.clear()
         before = device.n_operations
-        step(trainer)
+        step(*args)
         steps.append((device.n_operations > before, device.transfers.copy()))
 
-    monkeypatch.setattr(Trainer, "step", watched_step)
+    monkeypatch.setattr(AutogradSteps, "take", watched_step)
     with StandIn() as device:
         model = clone(model).fit(X, y)
         trained = device.n_operations
@@ -86,10 +86,28 @@ def test_all_is_on_the_device_no_step_touches_the_host_and_nothing_is_left(
 
 @pytest.mark.gpu
 @each_model
-def test_cuda_agrees_with_the_cpu(waves, model):
+def test_a_gpu_agrees_with_the_cpu_and_repeats_itself_with_or_without_graphs(
+    waves, monkeypatch, replays, model
+):
     X, y = waves()
-    cpu, cuda = (outputs(clone(model).set_params(device=d).fit(X, y), X) for d in ("cpu", "cuda"))
-    np.testing.assert_allclose(cuda, cpu, atol=0.05)
+    model = clone(model).set_params(max_steps=8, device="cuda")
+    with_graphs = outputs(model.fit(X, y), X)
+    assert replays
+    assert getattr(model, "backend_", "cuda") == "cuda"
+
+    replays.clear()
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
+    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+    assert np.array_equal(outputs(model.set_params(cuda_graphs=False).fit(X, y), X), with_graphs)
+    assert not replays
+    assert torch.backends.cudnn.benchmark
+    assert torch.backends.cuda.matmul.allow_tf32
+
+    # Plain torch, so that a GPU's machine need not wait for the Numba kernels to compile.
+    monkeypatch.setattr("mcnn.backends.cpu.backend.Cpu.accepts", lambda tensor: False)
+    model.set_params(device="cpu")
+    np.testing.assert_allclose(outputs(model, X), with_graphs, atol=1e-4)
+    np.testing.assert_allclose(outputs(model.fit(X, y), X), with_graphs, atol=0.05)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
-"""The fast network against the textbook one, and its kernels against NumPy."""
+"""The network against the textbook one."""
 
 import itertools
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,19 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcnn import CNNClassifier, MCNNClassifier
+from mcnn.backends.branch import Branch
 from mcnn.data.preprocessing import as_panel
-from mcnn.kernels.correlate import DIRECT
-from mcnn.kernels.fft import FIRST_RADICES, plan
 from mcnn.models.multiscale.architecture import Architecture
-from mcnn.models.multiscale.branches import Branch, plan_branches
+from mcnn.models.multiscale.branches import plan_branches
 from mcnn.models.multiscale.classifier_cv import GRID
-from mcnn.models.multiscale.convolve_pool import convolve_pool
 from mcnn.models.multiscale.network import MultiScaleNetwork
 from mcnn.models.shapelets import ShapeletNetwork
 from scripts.textbook import textbook_copy
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
-# Float32 takes the Numba kernels; float64 takes the plain torch code that a GPU runs.
+# Float32 takes the Numba kernels, and float64 the reference backend.
 both_paths = pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 
 
@@ -89,33 +86,6 @@ def test_a_whole_series_gives_the_outputs_of_each_slice(dtype, shape, n_cases, n
         torch.testing.assert_close(network(series)[1], expected, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("first", [None, *FIRST_RADICES])
-@settings(quick, max_examples=12)
-@given(
-    st.sampled_from([(), (4,), (8,), (4, 8)]),
-    st.floats(0, 1),
-    st.integers(1, 900),
-    st.integers(1, 4),
-)
-def test_every_plan_matches_a_direct_convolution(first, middle, share, n_outputs, rate):
-    chosen = plan((first, *middle)) if first else DIRECT
-    n_taps = 1 + int(share * (min(400, 2 * len(chosen.slots) or 50) - 1))
-    length = (n_taps + n_outputs - 2) * rate + 1
-    series, filters = noise(1, 19, 2, length), noise(1, 5, 2, n_taps)
-    with mock.patch("mcnn.models.multiscale.convolve_pool.choose_plan", return_value=chosen):
-        pooled = convolve_pool(series, [filters], [Branch(n_taps, rate)], length, n_outputs)
-    expected = torch.conv1d(series[0, ..., ::rate], filters[0]).mT
-    torch.testing.assert_close(pooled[0], expected, rtol=1e-4, atol=2e-4)
-
-
-def test_a_wild_series_leaves_its_neighbours_outputs_alone():
-    shape = MCNNClassifier(n_filters=70)._architecture(as_panel(np.zeros((1, 400))), 3)
-    network, series = MultiScaleNetwork(shape, [0]).eval(), noise(1, 3, 1, 400).cumsum(3)
-    expected = network(series).chunk(3, dim=1)[::2]
-    series[0, 1] *= 1e12
-    assert all(map(torch.equal, network(series).chunk(3, dim=1)[::2], expected))
-
-
 @both_paths
 def test_shapelet_distances_are_euclidean(dtype):
     shape = Architecture(2, 3, 60, (Branch(5), Branch(30)), 1, 4, 0, 0, False)
@@ -145,8 +115,3 @@ def test_the_plain_cnn_has_as_many_parameters_as_mcnn(length):
         assert [branch.name for branch in cnn.branches] == ["identity"]
         sizes = [sum(p.numel() for p in network.parameters()) for network in (mcnn, cnn)]
         assert sizes[1] == pytest.approx(sizes[0], rel=0.005)
-
-
-def test_filters_that_do_not_fit_never_reach_a_kernel():
-    with pytest.raises(ValueError, match="do not fit"):
-        convolve_pool(noise(1, 2, 1, 20), [noise(1, 4, 2, 3)], [Branch(3)], 20, 2)

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import uniform_filter1d
 
-from mcnn.kernels import banks as kernels
-from mcnn.kernels.banks import N_FILTERS, N_GROUPS, N_RIVALS, N_TAPS, N_WORDS
-from mcnn.kernels.ranks import rank_among, rank_distances
+from mcnn.backends.cpu.kernels import banks as kernels
+from mcnn.backends.cpu.kernels.banks import N_FILTERS, N_GROUPS, N_RIVALS, N_TAPS, N_WORDS
+from mcnn.backends.cpu.kernels.ranks import rank_among, rank_distances
 from mcnn.models.plus.banks import POOLINGS, Bank
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)

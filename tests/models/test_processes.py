@@ -12,7 +12,7 @@ THREADS = """
 import multiprocessing, numba, numpy, torch, mcnn
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
-from mcnn.kernels import pool as kernels
+from mcnn.backends.cpu.kernels import pool as kernels
 X, y = numpy.random.default_rng(0).normal(size=(8, 300)), [0, 1] * 4
 
 def counts():
@@ -46,9 +46,11 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     numpy.testing.assert_allclose(pool.apply_async(fit).get(200), expected, atol=1e-3)
 assert counts() == before
 """
-KERNEL = (
-    "from mcnn.kernels import vectors as v; v.scratch(1); print(len(v.scratch.stats.cache_hits))"
-)
+KERNEL = """
+from mcnn.backends.cpu.kernels.vectors import scratch
+scratch(1)
+print(len(scratch.stats.cache_hits))
+"""
 
 
 def python(program, cwd=None, **variables):
@@ -62,9 +64,10 @@ def test_threads_change_neither_the_result_nor_their_count_and_a_fork_survives_t
 
 
 def test_the_cache_follows_every_kernels_source_and_is_optional(tmp_path):
-    package, kernels = Path(mcnn.__file__).parent, tmp_path / "mcnn" / "kernels"
-    shutil.copytree(package / "kernels", kernels, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(package / "__init__.py", kernels.parent)
+    package, kernels = Path(mcnn.__file__).parent, tmp_path / "mcnn/backends/cpu/kernels"
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(package / "backends", kernels.parents[1], ignore=ignore)
+    shutil.copy(package / "__init__.py", kernels.parents[2])
     assert [python(KERNEL, tmp_path), python(KERNEL, tmp_path)] == ["0", "1"]
     with (kernels / "fft.py").open("a") as file:
         file.write("# changed\n")

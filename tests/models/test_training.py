@@ -1,6 +1,8 @@
 """The fit loop, the vote, folds and early stopping."""
 
+import threading
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,12 +16,12 @@ from mcnn.training.early_stopping import EarlyStopping
 from mcnn.training.folds import stratified_folds
 from mcnn.training.loop import Trainer
 from mcnn.training.members import SliceStack
-from mcnn.training.objectives import Classification, Regression, vote_shares
+from mcnn.training.objectives import Classification, vote_shares
 from mcnn.training.optimisers import SGD, AdamW
 from mcnn.training.recipe import Recipe
-from mcnn.training.scheduling import fit_together, train_all
+from mcnn.training.scheduling import train_all
 from mcnn.training.slices import SlicedSeries, WindowSlicing
-from mcnn.training.voting import pieces_per_batch, tally_slices
+from mcnn.training.voting import tally_slices
 from mcnn.training.warps import Warping
 from scripts.textbook import textbook_copy
 
@@ -34,8 +36,9 @@ def make_trainer(X, y, members, dtype=np.float32, **params):
     return Trainer(network, trainer.data, y, members, trainer.recipe)
 
 
-def train(*args, cuda_graphs=False, **params):
-    (trainer,) = train_all([make_trainer(*args, **params)], lambda _: None, cuda_graphs)
+def train(*args, **params):
+    trainer = make_trainer(*args, **params)
+    sum(trainer.run())
     return trainer
 
 
@@ -57,40 +60,29 @@ def test_folds_in_one_batch_train_as_they_do_alone(waves, dtype, params):
             torch.testing.assert_close(batched, tensor[0], rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("n_filters", [12, 150])  # Wide members take their steps in turn.
-@pytest.mark.parametrize("params", [{}, {"batch_norm": False}, {"momentum": 0}])
-@pytest.mark.parametrize("objective", [OBJECTIVE, Regression()])
-def test_compiled_steps_follow_autograd_and_torchs_optimiser(waves, objective, params, n_filters):
-    X, y = waves(n_cases=20)
-    targets = y if objective is OBJECTIVE else np.linspace(-3, 3, len(y), dtype=np.float32)
-    model = MCNNClassifier(
-        n_filters=n_filters, max_steps=4, learning_rate=0.02, device="cpu", **params
-    )
-    given = as_panel(X.astype(np.float32)), targets, objective, stratified_folds(y, 3, seed=0)
-    ours, plain = model._trainer(*given), model._trainer(*given)
-    assert ours.has_own_steps
-    plain._own_steps = None
-    assert sum(ours.run()) == sum(plain.run()) == 4
-    torch.testing.assert_close(ours.history, plain.history, rtol=1e-4, atol=1e-5)
-    states = ours.network.state_dict(), plain.network.state_dict()
-    torch.testing.assert_close(*states, rtol=1e-3, atol=1e-4)
-
-
 def test_trainers_on_separate_cores_come_in_order_and_stop_with_their_caller(waves, monkeypatch):
     X, y = waves()
     folds, taken = stratified_folds(y, 3, seed=0), []
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     lengths = [40, 3, 20, 5, 9, 2, 30, 7]
-    trained = train_all((make_trainer(X, y, folds, max_steps=n) for n in lengths), taken.append)
+
+    def train_for(lengths):
+        builders = [partial(make_trainer, X, y, folds, max_steps=n) for n in lengths]
+        return train_all(builders, torch.device("cpu"), taken.append, cuda_graphs=True)
+
+    trained = train_for(lengths)
     for trainer, n_steps in zip(trained, lengths, strict=True):
         assert trainer.seconds > 0
         assert np.array_equal(trainer.scores, train(X, y, folds, max_steps=n_steps).scores)
     assert sum(taken) == sum(lengths)
 
-    trainers = [make_trainer(X, y, folds, max_steps=n) for n in (1, 100_000, 100_000)]
-    trained = train_all(trainers, taken.append)
+    earlier = set(threading.enumerate())
+    trained = train_for([1, 100_000, 100_000])
     next(trained)
     trained.close()
+    for thread in set(threading.enumerate()) - earlier:
+        if "ThreadPool" in thread.name:
+            thread.join()
     assert sum(taken) < 100_000
 
 
@@ -110,7 +102,7 @@ def test_training_follows_the_textbook_loop(waves):
             outputs, torch.tensor(y)[cases], label_smoothing=0.1
         ).backward()
         optimiser.step()
-        trainer.step()
+    sum(trainer.run())
     ours = dict(textbook_copy(trainer.network).named_parameters())
     torch.testing.assert_close(ours, dict(textbook.named_parameters()), rtol=1e-3, atol=1e-4)
 
@@ -208,7 +200,7 @@ def test_an_ordinary_module_trains_as_in_torchs_own_loop(waves, optimiser, refer
         torch.nn.functional.cross_entropy(outputs, targets, label_smoothing=0.1).backward()
         torch.nn.utils.clip_grad_norm_(twin.parameters(), 0.1)
         theirs.step()
-        trainer.step()
+    sum(trainer.run())
     torch.testing.assert_close(network.state_dict(), twin.state_dict(), rtol=1e-3, atol=1e-4)
 
 
@@ -233,27 +225,3 @@ def test_warped_slices_run_forwards_at_varying_speeds_and_stay_inside_their_seri
     assert set(times.diff().unique().tolist()) >= {0, 1, 2}
     assert (times.diff() >= 0).all()
     assert (times.min(), times.max()) == (1, 100)
-
-
-def test_gpu_work_is_sized_by_free_memory():
-    X, y = np.zeros((6, 2844)), np.arange(6) % 2
-    params = {"filter_ratio": 0.2, "batch_size": 64, "n_filters": 256}
-    trainer = make_trainer(X, y, stratified_folds(y, 3, seed=0), **params)
-    n_values = 3 * trainer.network.values_kept(285, torch.device("cuda"))
-    small, large = (pieces_per_batch(n_values, gigabytes * 2**30) for gigabytes in (5, 80))
-    assert 1 <= small < large / 10
-    assert not fit_together([trainer] * 2, 6 * 2**30)
-    assert fit_together([trainer] * 4, 80 * 2**30)
-    assert not fit_together([trainer] * 5, 80 * 2**30)
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("cuda_graphs", [False, True])
-def test_cuda_trains_as_the_cpu_does(waves, cuda_graphs):
-    X, y = waves(length=200)
-    folds = stratified_folds(y, 3, seed=0)
-    cpu = train(X, y, folds, max_steps=10)
-    cuda = train(X, y, folds, max_steps=10, device="cuda", cuda_graphs=cuda_graphs)
-    np.testing.assert_allclose(cuda.scores, cpu.scores, rtol=1e-2)
-    expected = cpu.network.state_dict()
-    torch.testing.assert_close(cuda.network.cpu().state_dict(), expected, rtol=1e-2, atol=1e-3)

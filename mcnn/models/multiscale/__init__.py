@@ -1,8 +1,5 @@
-"""The network of Cui, Chen and Chen (2016). `network.py` runs its stages in order.
+"""The network of Cui, Chen and Chen (2016). `network.py` has its stages in order.
 
-1. The transformation stage: `branches.py`.
-2. The local convolution stage: `convolve_pool.py`.
-3. The full convolution stage: `dense.py` and `activation.py`.
-
-`architecture.py` sizes them for a dataset, and `classifier_cv.py` holds the grid search.
+`branches.py` and `architecture.py` size it for a dataset. `slicing.py` trains it on slices and lets
+them vote, and `classifier_cv.py` holds the grid search.
 """

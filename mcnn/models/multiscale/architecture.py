@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from mcnn.backends.branch import Branch, LocalStage
 from mcnn.data.preprocessing import Panel
 from mcnn.models.checks import as_list, check_real, check_switch, check_whole
-from mcnn.models.multiscale.branches import Branch, plan_branches
+from mcnn.models.multiscale.branches import plan_branches
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Architecture:
     n_full_filters: int
     n_hidden: int
     batch_norm: bool
+
+    @property
+    def local_stage(self) -> LocalStage:
+        return LocalStage(self.branches, self.slice_length, self.pool_factor)
 
     @property
     def n_full_taps(self) -> int:

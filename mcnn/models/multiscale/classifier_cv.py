@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from mcnn.models.base import TrainingSet
 from mcnn.models.checks import as_list, check_whole
 from mcnn.models.multiscale.calibration import fit_sharpness
 from mcnn.models.multiscale.classifier import CNNClassifier, MCNNClassifier
+from mcnn.training.devices import resolve_device
 from mcnn.training.folds import stratified_folds
 from mcnn.training.scheduling import train_all
 from mcnn.training.search import SCHEDULES, Cell, Result, search
@@ -111,17 +113,18 @@ class MCNNClassifierCV(MCNNClassifier):
         data: TrainingSet,
         finished: MutableMapping[str, Result],
     ) -> tuple[Cell, list[Result]]:
-        panel, targets, weights, groups = data
+        (panel, targets, weights, groups), device = data, resolve_device(self.device)
         folds = stratified_folds(targets, self.n_folds, self.seed_, weights, groups)
         rungs = SCHEDULES[self.search] if folds and len(cells) > 1 else ()
 
         def cross_validate(cells: Sequence[Cell], index: int) -> Iterator[Result]:
             plans = [self._settings(cell)._for_rung(rungs[index], len(targets)) for cell in cells]
-            trainers = (plan._trainer(panel, targets, self._objective(), folds) for plan in plans)
+            given = panel, targets, self._objective(), folds
+            builders = [partial(plan._trainer, *given) for plan in plans]
             label = f"Search {index + 1}/{len(rungs)}, {len(cells)} cells"
             total = sum(plan._n_steps(len(targets)) for plan in plans)
             with tqdm(total=total, desc=label, unit="step", disable=not self.verbose) as progress:
-                trained = train_all(trainers, progress.update, self.cuda_graphs)
+                trained = train_all(builders, device, progress.update, self.cuda_graphs)
                 for plan, trainer in zip(plans, trained, strict=True):
                     sizes = [fold.weights_of(fold.held_out).sum() for fold in folds]
                     error, loss = np.average(trainer.scores, axis=0, weights=sizes).tolist()

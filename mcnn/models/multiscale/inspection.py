@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from mcnn.data.preprocessing import Panel, stretch_to
-from mcnn.models.multiscale.network import SliceNetwork
+from mcnn.models.multiscale.slice_network import SliceNetwork
 
 
 class BranchResponses(NamedTuple):

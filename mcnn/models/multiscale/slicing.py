@@ -4,13 +4,15 @@ import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, replace
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import torch
 from sklearn.base import is_classifier
 from sklearn.utils.metaestimators import available_if
 
+from mcnn.backends.branch import Branch
 from mcnn.data.preprocessing import Panel
 from mcnn.models.base import SeriesEstimator, TrainingSet
 from mcnn.models.checks import check_real, check_switch
@@ -20,10 +22,11 @@ from mcnn.models.multiscale.architecture import (
     check_architecture,
     plan_architecture,
 )
-from mcnn.models.multiscale.branches import Branch
 from mcnn.models.multiscale.calibration import fit_sharpness, probabilities
 from mcnn.models.multiscale.inspection import BranchResponses, filter_responses
-from mcnn.models.multiscale.network import MultiScaleNetwork, SliceNetwork
+from mcnn.models.multiscale.network import MultiScaleNetwork
+from mcnn.models.multiscale.slice_network import SliceNetwork
+from mcnn.models.proof import proven_backend
 from mcnn.training.devices import resolve_device
 from mcnn.training.folds import sole_member, stratified_folds
 from mcnn.training.loop import Trainer
@@ -60,7 +63,7 @@ class SlicingEstimator(SeriesEstimator):
     validation_fraction: float = 0.2
     patience: int = 4
     calibrate: bool = True
-    cuda_graphs: bool = False
+    cuda_graphs: bool = True
 
     _network_class: ClassVar[Any] = MultiScaleNetwork
     _width_setting: ClassVar[str] = "n_filters"
@@ -122,9 +125,16 @@ class SlicingEstimator(SeriesEstimator):
         resolve_device(self.device)
         check_training(self)
         check_real("momentum", self.momentum, "[0, 1)")
-        check_switch("cuda_graphs", self.cuda_graphs)
         check_switch("calibrate", self.calibrate)
         self._check_architecture()
+
+    def _backend(self) -> str:
+        return proven_backend(resolve_device(self.device), self.cuda_graphs)
+
+    def _fit_input(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> TrainingSet:
+        data = super()._fit_input(X, y, sample_weight, groups)
+        self.backend_ = self._backend()
+        return data
 
     def _objective(self) -> Objective:
         if is_classifier(self):
@@ -140,6 +150,7 @@ class SlicingEstimator(SeriesEstimator):
     ) -> Trainer:
         architecture = self._architecture(panel, objective.n_outputs)
         network = self._network_class(architecture, [member.seed for member in members])
+        network.backend = self._backend()
         data = SlicedSeries(panel, architecture.slice_length, resolve_device(self.device))
         recipe = Recipe(
             objective,
@@ -168,20 +179,25 @@ class SlicingEstimator(SeriesEstimator):
         if not (self.calibrate and folds):
             return 1.0
         small = settings._for_rung(SCHEDULES["halving"][-1], len(data.targets))
-        trainer = small._trainer(data.panel, data.targets, self._objective(), folds)
-        train([trainer], trainer.recipe.n_steps, "Calibrate", self.verbose, self.cuda_graphs)
-        return fit_sharpness(trainer)
+        return fit_sharpness(small._train(data, self._objective(), folds, "Calibrate"))
 
     def _fit_network(self, settings: "SlicingEstimator", data: TrainingSet) -> None:
         """Train the network that `settings` describe, and keep it."""
         held_out_share = self.validation_fraction if self.early_stopping else None
         member = sole_member(data.targets, held_out_share, self.seed_, data.weights, data.groups)
-        trainer = settings._trainer(data.panel, data.targets, self._objective(), [member])
-        n_steps = trainer.recipe.n_steps
-        [(network, history)] = train([trainer], n_steps, "Train", self.verbose, self.cuda_graphs)
-        self.network_, self.history_, self.n_steps_ = network, history, history[-1]["step"]
+        trainer = settings._train(data, self._objective(), [member], "Train")
+        self.network_, self.history_ = cast(SliceNetwork, trainer.network), trainer.history
+        self.n_steps_ = trainer.history[-1]["step"]
+
+    def _train(
+        self, data: TrainingSet, objective: Objective, members: Sequence[Member], title: str
+    ) -> Trainer:
+        build = partial(self._trainer, data.panel, data.targets, objective, members)
+        (trainer,) = train([build], self._n_steps(len(data.targets)), title, self)
+        return trainer
 
     def _tally(self, X: Any) -> np.ndarray:
         panel, device = self._predict_input(X), resolve_device(self.device)
         network = self.network_
+        network.backend = self._backend()
         return tally_series(network, panel, network.slice_length, self._objective(), device)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from mcnn.errors import UserError
+from mcnn.errors import UserError, first_line
 
 _GLOBAL_STATE = RLock()
 
@@ -42,7 +42,7 @@ def build_network(
             **{key: sizes[key] for key in sizes if key in accepted} | deepcopy(arguments)
         )
     except Exception as error:
-        raise UserError(f"cannot build {name}: {_first_line(error)}") from error
+        raise UserError(f"cannot build {name}: {first_line(error)}") from error
     if not isinstance(network, torch.nn.Module):
         raise UserError(f"{name} must build a torch.nn.Module, not a {type(network).__name__}")
     network = network.float().cpu().eval()
@@ -64,7 +64,7 @@ def probe(network: torch.nn.Module, sizes: dict[str, int]) -> torch.Tensor:
     try:
         outputs = network(batch.view(shape))
     except Exception as error:
-        raise UserError(f"{name} fails on input of shape {given}: {_first_line(error)}") from error
+        raise UserError(f"{name} fails on input of shape {given}: {first_line(error)}") from error
     expected = (n_cases, sizes["n_classes"])
     found = tuple(outputs.shape) if torch.is_tensor(outputs) else f"a {type(outputs).__name__}"
     if found != expected:
@@ -116,7 +116,3 @@ def find_class(address: dict[str, Any]) -> type:
 
 def _is_module_class(value: Any) -> bool:
     return isinstance(value, type) and issubclass(value, torch.nn.Module)
-
-
-def _first_line(error: Exception) -> str:
-    return f"{type(error).__name__}: {next(iter(str(error).splitlines()), '')}"

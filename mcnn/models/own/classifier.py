@@ -1,8 +1,8 @@
 """Any PyTorch network as a classifier of series."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -60,6 +60,7 @@ class NetworkClassifier(ClassifierMixin, SeriesEstimator):
     validation_fraction: float = 0.2
     patience: int = 4
     class_weight: Any = None
+    cuda_graphs: bool = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series.
@@ -72,9 +73,11 @@ class NetworkClassifier(ClassifierMixin, SeriesEstimator):
         # The median ignores a few odd series.
         self.slice_length_ = max(1, round(self.slice_ratio * float(np.median(data.panel.lengths))))
         n_steps = self._n_steps(len(data.targets))
+        sliced = SlicedSeries(data.panel, self.slice_length_, device)
+        seeds = np.random.SeedSequence(self.seed_).generate_state(self.n_networks).tolist()
+        builders = [partial(self._trainer, data, sliced, n_steps, seed) for seed in seeds]
         with seeded(self.seed_, device):
-            trainers = self._trainers(data, n_steps, device)
-            trained = train(trainers, self.n_networks * n_steps, "Train", self.verbose)
+            trained = [(t.network, t.history) for t in train(builders, n_steps, "Train", self)]
         self.history_ = trained[0][1]
         self.n_steps_ = self.history_[-1]["step"]
         self.networks_ = torch.nn.ModuleList(network for network, _ in trained)
@@ -138,34 +141,22 @@ class NetworkClassifier(ClassifierMixin, SeriesEstimator):
             return n_steps
         return max(_MIN_STEPS, round(_SLICES_PER_ROOT_CASE * math.sqrt(n_cases) / self.batch_size))
 
-    def _trainers(
-        self, training: TrainingSet, n_steps: int, device: torch.device
-    ) -> Iterator[Trainer]:
-        panel, codes, weights, groups = training
-        data = SlicedSeries(panel, self.slice_length_, device)
+    def _trainer(self, data: TrainingSet, sliced: SlicedSeries, n_steps: int, seed: int) -> Trainer:
+        network, n_channels = self._build(), self.n_channels_
+        recipe = Recipe(
+            Classification(len(self.classes_), self.label_smoothing),
+            AdamW(self.weight_decay),
+            Warping(seed, n_channels, n_channels) if self.augment else WindowSlicing(),
+            n_steps,
+            int(self.batch_size),
+            self.learning_rate,
+            patience=self.patience if self.early_stopping else None,
+            settle_statistics=any("running_mean" in name for name in network.state_dict()),
+            max_gradient_norm=_MAX_GRADIENT_NORM,
+        )
         held_out_share = self.validation_fraction if self.early_stopping else None
-        for seed in np.random.SeedSequence(self.seed_).generate_state(self.n_networks).tolist():
-            network = self._build()
-            recipe = Recipe(
-                Classification(len(self.classes_), self.label_smoothing),
-                AdamW(self.weight_decay),
-                Warping(seed, self.n_channels_, self.n_channels_)
-                if self.augment
-                else WindowSlicing(),
-                n_steps,
-                int(self.batch_size),
-                self.learning_rate,
-                patience=self.patience if self.early_stopping else None,
-                settle_statistics=any("running_mean" in name for name in network.state_dict()),
-                max_gradient_norm=_MAX_GRADIENT_NORM,
-            )
-            yield Trainer(
-                network,
-                data,
-                codes,
-                [sole_member(codes, held_out_share, seed, weights, groups)],
-                recipe,
-            )
+        member = sole_member(data.targets, held_out_share, seed, data.weights, data.groups)
+        return Trainer(network, sliced, data.targets, [member], recipe)
 
     def _build(self) -> torch.nn.Module:
         return build_network(self.network, self.network_args or {}, self._sizes())

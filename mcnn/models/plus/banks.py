@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from mcnn.kernels import banks as kernels
-from mcnn.kernels.banks import N_FEATURES, N_FILTERS, N_TAPS
+from mcnn.backends.cpu.kernels import banks as kernels
+from mcnn.backends.cpu.kernels.banks import N_FEATURES, N_FILTERS, N_TAPS
 from mcnn.models.plus import recipe
 
 # Each one's features among those of a scale.

@@ -1,6 +1,7 @@
 """MCNN+ as a classifier."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import ClassifierMixin
 
 from mcnn.data.groups import n_groups_with
 from mcnn.data.preprocessing import Panel
-from mcnn.models.checks import check_real, check_whole
+from mcnn.models.checks import check_real, check_switch, check_whole
 from mcnn.models.fitting import check_steps, train
 from mcnn.models.plus import recipe
 from mcnn.models.plus.calibration import calibrate
@@ -47,6 +48,7 @@ class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
     network_weight: float = 0.4
     max_steps: int | None = None
     class_weight: Any = None
+    cuda_graphs: bool = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train on `X`: (n_cases, [n_channels,] n_timepoints), or a list of series.
@@ -72,11 +74,11 @@ class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
         series = readings[self.network_reading_]
         self.n_steps_ = n_steps = int(self.max_steps or recipe.default_steps(len(codes)))
         seeds = network_rng.integers(2**32, size=self.n_networks).tolist()
-        trainers = (make_trainer(series, codes, weights, n_steps, seed, device) for seed in seeds)
-        trained = train(
-            trainers, self.n_networks * n_steps, "Networks", self.verbose and bool(seeds)
-        )
-        self.networks_ = torch.nn.ModuleList(network for network, _ in trained)
+        builders = [
+            partial(make_trainer, series, codes, weights, n_steps, seed, device) for seed in seeds
+        ]
+        trained = train(builders, n_steps, "Networks", self)
+        self.networks_ = torch.nn.ModuleList(trainer.network for trainer in trained)
         self.wide_ = stack.model
         return self
 
@@ -118,6 +120,7 @@ class MCNNPlusClassifier(ClassifierMixin, PlusEstimator):
 
     def _check_settings(self) -> None:
         check_whole("n_networks", self.n_networks, 0, _MAX_NETWORKS)
+        check_switch("cuda_graphs", self.cuda_graphs)
         check_real("network_weight", self.network_weight, "[0, 1]")
         if self.max_steps is not None:
             check_steps("max_steps", self.max_steps, recipe.BATCH_SIZE)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import spotrf, spotrs
 
-from mcnn.kernels.lapack import invert_lower
+from mcnn.backends.cpu.kernels.lapack import invert_lower
 from mcnn.models.plus import recipe
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcnn.kernels.ranks import rank_among, rank_distances
+from mcnn.backends.cpu.kernels.ranks import rank_among, rank_distances
 from mcnn.models.plus import recipe
 
 

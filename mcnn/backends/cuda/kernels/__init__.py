@@ -1,0 +1,1 @@
+"""Triton kernels. None uses atomics, so every sum has one order and a run repeats exactly."""
