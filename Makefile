@@ -89,5 +89,5 @@ benchmark-gpu: $(INSTALLED)
 # Pins what .venv holds. Without its local suffix ("+cpu"), pip takes the torch build it can find.
 lock:
 	{ echo "# Written by 'make lock' on Python 3.11. pip adds what torch needs for a GPU."; \
-	  $(BIN)/python -m pip freeze --all --exclude-editable --exclude pip | sed 's/+.*//'; \
+	  $(BIN)/python -m pip freeze --all --exclude-editable --exclude pip | sed 's/+.*//; s/^triton==.*/&; sys_platform == "linux"/'; \
 	} > requirements.lock

@@ -8,6 +8,7 @@ import torch
 
 from mcnn.errors import UserError
 from mcnn.training.devices import resolve_device
+from scripts.benchmark_busy import busy
 from scripts.benchmark_network import MODELS, network
 from scripts.benchmark_paths import commands, library
 from scripts.benchmark_plus import hivecote, many, plus, single
@@ -19,6 +20,7 @@ PARTS = {
     for part in (
         network,
         search,
+        busy,
         library,
         commands,
         plus,

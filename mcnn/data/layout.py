@@ -148,6 +148,8 @@ def _is_index(
         return columns.n_distinct(later[0]) > 1
     if len(columns) < _MIN_ROWS_TO_DOUBT:
         ends = [c for c in ends if columns.is_text(c) or _beside_fractions(columns, c)]
+        if not (names or columns.counts(column) or columns.is_text(column)):
+            ends = list(filter(columns.is_text, ends))  # A few labels may well all differ.
     return could_be and bool(
         label_follows or any(columns.repeats(c) and _stands_out(columns, c) for c in ends)
     )

@@ -75,19 +75,25 @@ def build_estimator(config: RunConfig) -> Any:
     return estimator
 
 
-def takes_device(estimator: Any) -> bool:
-    return "device" in estimator.get_params(deep=False)
+def device_for(estimator: Any, requested: str) -> str:
+    """What to ask for. `auto` means the CPU to a model that would leave a GPU idle."""
+    has_use = requested != "auto" or getattr(estimator, "trains_networks", True)
+    return requested if has_use and _takes_device(estimator) else "cpu"
 
 
 def place_on_device(estimator: Any, device: str) -> str:
     """Give the estimator the device, if it takes one. Returns the device that it will use."""
-    if not takes_device(estimator):
+    if not _takes_device(estimator):
         return "cpu"
     from mcnn.training.devices import resolve_device  # other models need no torch
 
-    resolved = str(resolve_device(device))
+    resolved = str(resolve_device(device_for(estimator, device)))
     estimator.set_params(device=resolved)
     return resolved
+
+
+def _takes_device(estimator: Any) -> bool:
+    return "device" in estimator.get_params(deep=False)
 
 
 def _instantiate(config: RunConfig) -> Any:

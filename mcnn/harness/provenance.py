@@ -13,6 +13,7 @@ from typing import Any
 from threadpoolctl import threadpool_info
 
 import mcnn
+from mcnn.harness.calling import is_ours
 from mcnn.harness.source import modules_behind
 from mcnn.records.format import Record
 
@@ -24,6 +25,7 @@ DISTRIBUTIONS = {
     "scipy": "scipy",
     "sklearn": "scikit-learn",
     "torch": "torch",
+    "triton": "triton",
 }
 
 
@@ -52,6 +54,7 @@ def describe_environment(estimator: Any, device: str) -> dict[str, Any]:
     return {
         "versions": {name: _version(name) for name in ("python", "mcnn", *names)},
         "device": device,
+        "backend": getattr(estimator, "backend_", None) if is_ours(estimator) else None,
         "hardware": _hardware(device),
         "threads": _threads(),
     }

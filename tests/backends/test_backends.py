@@ -118,13 +118,16 @@ def test_every_slice_of_whole_series(backend, device):
         (Regression(), 0.9, None, 220),  # A CPU takes wide members in turn, and a GPU shares sums.
     ],
 )
-def test_whole_steps(backend, device, objective, momentum, limit, width):
+def test_whole_steps(monkeypatch, backend, device, objective, momentum, limit, width):
     series = noise(10, 1, 22).numpy()
     targets = (
         np.linspace(-3, 3, 10, dtype=np.float32) if objective.n_outputs == 1 else np.arange(10) % 2
     )
     branches = plan_branches(20, 4, 2, [], [0.5])
-    n_steps = 2 if (backend, device) == INTERPRETED else 12
+    n_steps = 12
+    if (backend, device) == INTERPRETED:
+        n_steps, width = 2, min(width, 20)
+        monkeypatch.setattr("mcnn.backends.cuda.backend._TERMS_PER_SHARE", 30)
     shape = Architecture(1, objective.n_outputs, 20, branches, 2, width, width, 9, not limit)
     recipe = Recipe(
         objective, SGD(momentum, 0.01), WindowSlicing(), n_steps, 7, 0.02, None, not limit, limit

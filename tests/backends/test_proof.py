@@ -48,6 +48,8 @@ def test_right_kernels_pass_and_one_that_is_slightly_wrong_does_not(find_fault, 
     from mcnn.backends.cuda.kernels.descent import descend
     from mcnn.backends.cuda.program import Program
 
+    if where == "cpu":  # The interpreter is slow.
+        monkeypatch.setattr(proof, "_N_STEPS", 1)
     assert find_fault() is None
     launch = Program.launch
 

@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -189,6 +189,9 @@ cases = st.lists(st.tuples(st.integers(-5, 10**17), series), min_size=1, max_siz
 
 @quick
 @given(cases, st.sampled_from([",", ";", "\t", "  ", "|", "ts"]), st.sampled_from(["\n", "\r\n"]))
+@example(
+    cases=[(0, [0, 0.0]), (1, [0, 0.5]), (-1, [0, 0.5]), (2, [1, 0.5])], style=",", newline="\n"
+)
 def test_any_series_survive_any_format(write, cases, style, newline):
     if style == "ts":
         lines = ["@classLabel true", "@data"]

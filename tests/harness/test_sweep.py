@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from sklearn.dummy import DummyClassifier
 
+import mcnn
 from mcnn.harness.config import read_request
+from mcnn.harness.models import device_for
 from mcnn.harness.sweep import arrays, facts, launcher, progress
 from mcnn.harness.sweep.plan import Job
 from mcnn.harness.sweep.worker import Noticeboard, Worker
@@ -153,20 +156,22 @@ def test_paper_experiment_is_both_models_on_the_44():
         assert len(request.jobs) == 44 * 3
 
 
-def test_each_gpu_gets_a_worker_and_so_do_the_idle_cores(monkeypatch, tmp_path):
+def test_networks_wait_for_a_gpu_and_other_models_take_the_cores(monkeypatch, tmp_path):
+    models = mcnn.MCNNClassifier(), mcnn.MCNNPlusClassifier(n_networks=1)
+    assert {device_for(model, "auto") for model in models} == {"auto"}
+    models = mcnn.MCNNPlusClassifier(), mcnn.MCNNPlusRegressor(), DummyClassifier()
+    assert {device_for(model, "auto") for model in models} == {"cpu"}
+
     monkeypatch.setattr(launcher, "_find_gpus", lambda devices: ["cuda:0", "cuda:2"])
     monkeypatch.setattr(launcher, "cpu_count", lambda: 32)
     with read_request(["hydra/launcher=joblib"]) as request:
-        assert launcher.Launcher(request.first, {"cuda"}).slots == ("cuda:0", "cuda:2")
-        sized = launcher.Launcher(request.first, {"auto"})
-    assert (sized.config.hydra.launcher.n_jobs, sized.threads) == (32, 1)
-    worker = Worker(Noticeboard(tmp_path), None, {}, sized.slots, wait=False)
-    with (
-        worker._device("auto") as first,
-        worker._device("cuda") as second,
-        worker._device("auto") as third,
-    ):
-        assert (first, second, third) == ("cuda:0", "cuda:2", "cpu")
+        alone, mixed = (launcher.Launcher(request.first, {"auto", *d}) for d in ([], ["cpu"]))
+    assert (alone.config.hydra.launcher.n_jobs, alone.threads) == (2, 16)
+    assert (mixed.config.hydra.launcher.n_jobs, mixed.threads) == (32, 1)
+    assert alone.slots == mixed.slots == ("cuda:0", "cuda:2")
+    worker = Worker(Noticeboard(tmp_path), None, {}, mixed.slots, wait=False)
+    with worker._device("auto") as first, worker._device("cuda") as second:
+        assert (first, second) == mixed.slots
     with worker._device("auto") as freed, worker._device("cpu") as named:
         assert (freed, named) == ("cuda:0", "cpu")
 

@@ -17,7 +17,7 @@ RECIPES = {
         [
             *TRAINING,
             "training.warps",
-            "kernels.banks",
+            "backends.cpu.kernels.banks",
             *(
                 f"models.plus.{name}"
                 for name in ("recipe", "banks", "calibration", "network", "views")
@@ -29,10 +29,10 @@ RECIPES = {
         [
             *TRAINING,
             "training.search",
-            "kernels.normalise",
+            "backends.cpu.kernels.normalise",
             *(f"models.multiscale.{name}" for name in ("slicing", "classifier_cv", "calibration")),
         ],
-        {2: "0763735974e9"},
+        {2: "82296a6aab63"},
     ),
     "NetworkClassifier": (
         [*TRAINING, "training.warps", "models.own.classifier"],
@@ -44,10 +44,9 @@ NO_PART = {
     "LANES",
     "BLOCK",
     "_BLOCK",
-    "_MAX_BURST",
     "_BURST_VALUES",
     "_CPU_VALUES",
-    "_GPU_MEMORY_SHARE",
+    "_GPU_VALUES",
     "_VALUES_PER_POINT",
 }
 
@@ -59,7 +58,7 @@ def test_a_changed_constant_needs_a_new_recipe_version(name):
         (key, np.round(value, 9).tolist() if isinstance(value, np.ndarray) else value)
         for module in modules
         for key, value in sorted(vars(import_module(f"mcnn.{module}")).items())
-        if key.isupper() and len(key) > 1 and key not in NO_PART
+        if key.isupper() and len(key) > 1 and key not in NO_PART and not isinstance(value, type)
     ]
     text = re.sub(r" at 0x\w+", "", repr(constants))
     found = hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -5,9 +5,8 @@ from typing import Any
 from mcnn.backends.cpu.cores import thread_count
 from mcnn.backends.cpu.kernels.threads import ThreadedKernel
 
-# About 25 microseconds of multiply-adds. Less is not worth a meeting of threads, which on a busy
-# machine can take a whole time slice.
-_MIN_WORK_PER_THREAD = 3_000_000
+# About ten microseconds of multiply-adds. Less is not worth a meeting of threads.
+_MIN_WORK_PER_THREAD = 1_000_000
 
 
 class Program:
@@ -20,9 +19,9 @@ class Program:
         """`work` is a `ThreadedKernel`'s cost in multiply-adds."""
         self._calls.append((function, args, int(work // _MIN_WORK_PER_THREAD)))
 
-    def run(self) -> None:
+    def run(self, n_threads: int | None = None) -> None:
         """Make every call, leaving each thread setting as it was."""
-        n_threads = thread_count()
+        n_threads = n_threads or thread_count()
         for function, args, n_shares in self._calls:
             if not isinstance(function, ThreadedKernel):
                 function(*args)

@@ -7,8 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mcnn.backends.cpu.cores import thread_count
 from mcnn.backends.cpu.kernels import descent
 from mcnn.backends.cpu.kernels.layout import aligned
+from mcnn.backends.cpu.pace import Pace
 from mcnn.backends.interface import Descent, Stages
 
 # Members with more weights than this go one after another, so that each stays in cache.
@@ -37,19 +39,22 @@ class CpuSteps:
         self._sgd = np.array([0, settings.momentum, settings.weight_decay], np.float32)
         self.loss = torch.from_numpy(np.zeros(1))
         self._groups: list[_Group] = []
+        self._pace = Pace()
 
     def take(self, slices: Tensor, targets: Tensor, rates: Tensor) -> None:
         given, wanted = slices.numpy(), targets.numpy()
         for members, series, labels, tape in self._groups_for(slices):
             for step, self._sgd[0] in enumerate(rates.numpy()):
                 series[:], labels[:] = given[step, members], wanted[step, members]
-                tape.forward.run()
-                tape.backward.run()
+                n_threads = self._pace.threads(thread_count())
+                tape.forward.run(n_threads)
+                tape.backward.run(n_threads)
+                self._pace.tick()
 
     def settle(self, slices: Tensor) -> None:
         for members, series, _, tape in self._groups_for(slices):
             for series[:] in slices.numpy()[:, members]:
-                tape.forward.run()
+                tape.forward.run(self._pace.threads(thread_count()))
 
     def _groups_for(self, slices: Tensor) -> list[_Group]:
         if not self._groups:

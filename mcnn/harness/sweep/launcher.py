@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from copy import deepcopy
-from itertools import chain, cycle, islice, repeat
+from itertools import cycle, islice
 from shutil import which
 
 from hydra._internal.callbacks import Callbacks
@@ -22,7 +22,7 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
 class Launcher:
     def __init__(self, config: DictConfig, devices: set[str]) -> None:
-        """`devices` are those asked for by the jobs whose models take one."""
+        """`devices` are those that the jobs ask for."""
         self.config = deepcopy(config)
         self.slots: tuple[str, ...] = ()
         self.threads: int | None = None
@@ -36,17 +36,14 @@ class Launcher:
         if settings._target_.endswith("JoblibLauncher"):
             if settings.n_jobs == 0:
                 raise UserError("hydra.launcher.n_jobs must not be 0")
-            # Runs that may go anywhere also get the cores that the GPUs leave idle.
-            shares_cores = settings.n_jobs == -1 and "auto" in devices
+            n_slots = len(gpus) if settings.n_jobs == -1 else effective_n_jobs(settings.n_jobs)
+            self.slots = tuple(islice(cycle(gpus), n_slots))
             if settings.n_jobs == -1 and gpus:
-                settings.n_jobs = max(len(gpus), cpu_count() if shares_cores else 0)
+                settings.n_jobs = max(len(gpus), cpu_count() if "cpu" in devices else 0)
             n_workers = effective_n_jobs(settings.n_jobs)
             # One job at a time, in order: batches would leave a worker idle at the end.
             settings.batch_size = "1"
             self.threads = max(1, cpu_count() // n_workers)
-            if gpus:
-                places = chain(gpus, repeat("cpu")) if shares_cores else cycle(gpus)
-                self.slots = tuple(islice(places, n_workers))
 
     def launch(self, worker: Worker, jobs: Sequence[Sequence[str]]) -> list[Outcome | None]:
         if self.threads:

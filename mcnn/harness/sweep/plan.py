@@ -9,7 +9,7 @@ from mcnn.data.catalogue import find_entry
 from mcnn.errors import UserError
 from mcnn.harness.config import Request, RunConfig
 from mcnn.harness.loading import DatasetFacts
-from mcnn.harness.models import takes_device
+from mcnn.harness.models import device_for
 from mcnn.harness.provenance import other_versions
 from mcnn.harness.run import Run
 from mcnn.harness.summary import run_label
@@ -70,8 +70,7 @@ def make_plan(request: Request) -> Plan:
             reused.append(record)
         else:
             plan.pending.append(Job(tuple(overrides), label, relative_cost(facts)))
-            if takes_device(run.estimator):
-                plan.devices.add(config.device)
+            plan.devices.add(device_for(run.estimator, config.device))
     known.save()
     if versions := other_versions(reused):
         plan.notes.append(f"Some finished runs were made with {versions}; rerun=true trains again")

@@ -21,7 +21,7 @@ from mcnn.files import read_json, write_json, write_text
 from mcnn.harness.config import run_config
 from mcnn.harness.loading import load_data
 from mcnn.harness.messages import describe_error
-from mcnn.harness.models import takes_device
+from mcnn.harness.models import device_for
 from mcnn.harness.run import Run
 
 
@@ -57,7 +57,7 @@ class Worker:
     board: Noticeboard
     config_dir: str | None
     model_files: dict[str, dict[str, Any]]
-    slots: tuple[str, ...]  # a device for each worker, if the sweep uses GPUs
+    slots: tuple[str, ...]  # a GPU for each run that may be on one at a time
     wait: bool
     sweep_pid: int = field(default_factory=os.getpid)
 
@@ -73,7 +73,7 @@ class Worker:
             config.verbose = False  # the sweep draws the only bar
             trial, facts = load_data(config)
             run = Run(config, facts)
-            with self._device(config.device if takes_device(run.estimator) else "cpu") as device:
+            with self._device(device_for(run.estimator, config.device)) as device:
                 run.complete(trial, device, self.wait)
             outcome = Outcome(folder=str(run.folder))
         except Timeout:
@@ -90,12 +90,11 @@ class Worker:
 
     @contextmanager
     def _device(self, requested: str) -> Iterator[str]:
-        """Hold a free slot, a GPU's for choice. A run that insists on a GPU waits for one."""
-        slots = [slot for slot in enumerate(self.slots) if requested == "auto" or slot[1] != "cpu"]
-        if not slots or requested not in ("auto", "cuda"):
+        """Wait for a free GPU. One does the work of dozens of cores, so a core is no stand-in."""
+        if not self.slots or requested not in ("auto", "cuda"):
             yield requested
             return
-        for slot, device in cycle(slots):
+        for slot, device in cycle(enumerate(self.slots)):
             try:
                 held = FileLock(self.board.folder / f"slot{slot}.lock", timeout=0).acquire()
             except Timeout:

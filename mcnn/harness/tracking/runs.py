@@ -145,6 +145,7 @@ def _record_params(result: dict[str, Any]) -> dict[str, Any]:
     settings = result["settings"]
     return {
         **{key: result[key] for key in ("dataset", "model", "seed", "resample", "device")},
+        **({"backend": result["backend"]} if result.get("backend") else {}),
         **{key: settings[key] for key in ("target", "search", "recipe_version")},
         **{f"model.{key}": value for key, value in settings["params"].items()},
         **{f"best.{key}": value for key, value in result["best_params"].items()},

@@ -23,6 +23,11 @@ class PlusEstimator(SeriesEstimator):
     recipe_version: ClassVar[int] = recipe.VERSION
     wide_: WideModel
 
+    @property
+    def trains_networks(self) -> bool:
+        """Nothing else of MCNN+ runs on a GPU."""
+        return bool(getattr(self, "n_networks", 0))
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "wide_")
 

@@ -11,13 +11,16 @@ import numpy as np
 from mcnn.backends.cpu.kernels.layout import BLOCK, load_block, splat_block, transpose
 from mcnn.backends.cpu.kernels.threads import ThreadedKernel, my_jobs
 from mcnn.backends.cpu.kernels.vectors import (
+    LANES,
     ceil_div,
     count_bits,
+    load,
     lowest_bit,
     nonzero_lanes,
     peek,
     poke,
     scratch,
+    splat,
     step,
     store,
     vectors_of,
@@ -28,6 +31,7 @@ from mcnn.backends.cpu.kernels.vectors import (
 _WIDE = 2 * BLOCK
 # The rows whose zeros are found ahead of their sums, so that the processor sees each loop's end.
 _GROUP = 16
+_TILE = 8
 
 _load_wide, _, _splat_wide = vectors_of(_WIDE)
 
@@ -65,6 +69,29 @@ def _add_run(rows: Any, slices: Any, panel: np.ndarray, room: Any, target: Any) 
             to += to_gap
 
 
+@step
+def _add_tile(rows: Any, depth: int, panel: np.ndarray, lane: int, target: Any) -> None:
+    """The same for `LANES` outputs of eight rows, which share each load and skip nothing.
+
+    A short tile repeats its last row.
+    """
+    (features, at, gap, count), (sums, to, to_gap) = rows, target
+    last = at + (count - 1) * gap
+    a1, a2, a3 = min(at + gap, last), min(at + 2 * gap, last), min(at + 3 * gap, last)
+    a4, a5, a6 = min(at + 4 * gap, last), min(at + 5 * gap, last), min(at + 6 * gap, last)
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
+    for i in range(depth):
+        weights = load(panel, i * _WIDE + lane)
+        s0, s1 = s0 + weights * peek(features, at + i), s1 + weights * peek(features, a1 + i)
+        s2, s3 = s2 + weights * peek(features, a2 + i), s3 + weights * peek(features, a3 + i)
+        s4, s5 = s4 + weights * peek(features, a4 + i), s5 + weights * peek(features, a5 + i)
+        s6, s7 = s6 + weights * peek(features, a6 + i), s7 + weights * peek(features, last + i)
+    for index, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+        if index < count:
+            place = to + index * to_gap + lane
+            store(sums, place, load(sums, place) + total)
+
+
 @ThreadedKernel
 def convolve_max(
     weight: np.ndarray,
@@ -98,6 +125,15 @@ def convolve_max(
             for tap in range(n_taps):
                 at = ((member * n_taps + tap) * n_out + first_out) * n_in + starts[block]
                 transpose(flat, at, n_in, width, depth, panel, np.intp(0), np.intp(_WIDE))
+                if n_slices == 1 and width <= BLOCK:  # A run would waste most of its lanes.
+                    for first in range(0, n_mine, _TILE):
+                        for place in range(n_places):
+                            at = ((first_row + first) * n_positions + place + tap) * BLOCK
+                            rows = features, at, n_positions * BLOCK, min(_TILE, n_mine - first)
+                            target = sums, (first * n_places + place) * _WIDE, n_places * _WIDE
+                            for lane in range(0, width, LANES):
+                                _add_tile(rows, depth, panel, lane, target)
+                    continue
                 for phase in range(lag):
                     count = ceil_div(n_mine * n_slices - phase, lag)
                     for place in range(n_places):

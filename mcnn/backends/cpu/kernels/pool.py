@@ -29,6 +29,7 @@ from mcnn.backends.cpu.kernels.vectors import (
     step,
     store,
     store_part,
+    store_whole,
     vectors_of,
     where_greater,
 )
@@ -40,12 +41,14 @@ _, _, _splat_two_registers = vectors_of(2 * REGISTER)
 def split_phases(series: np.ndarray, rate: int, n_phases: int, signals: np.ndarray) -> None:
     """Down-sample each series from each of its first `n_phases` points."""
     n_members, n_cases, n_channels, n_timepoints = series.shape
-    for row in range(n_members * n_cases * n_channels):
-        case, channel = divmod(row, n_channels)
-        for phase in range(n_phases):
-            to = ((case * n_phases + phase) * n_channels + channel) * signals.shape[3]
-            for t in range(ceil_div(n_timepoints - phase, rate)):
-                poke(signals, to + t, peek(series, row * n_timepoints + phase + t * rate))
+    for phase in range(n_phases):
+        count = ceil_div(n_timepoints - phase, rate)
+        for case in range(n_members * n_cases):
+            for channel in range(n_channels):
+                at = (case * n_channels + channel) * n_timepoints + phase
+                to = ((case * n_phases + phase) * n_channels + channel) * signals.shape[3]
+                for t in range(count):
+                    poke(signals, to + t, peek(series, at + t * rate))
 
 
 @step
@@ -132,9 +135,12 @@ def convolve_pool(
             for phase in range(n_phases):
                 signal = case * n_phases + phase
                 # These rows are far apart, and can arrive while the responses are worked out.
-                for row in range(case * n_slices + phase, (case + 1) * n_slices, n_phases):
+                row = case * n_slices + phase
+                while row < (case + 1) * n_slices:  # A `range` with a step would divide.
                     for segment in range(n_segments):
                         prefetch(out, lane + (row * n_segments + segment) * BLOCK)
+                        prefetch(winners, lane + (row * n_segments + segment) * BLOCK)
+                    row += n_phases
                 if is_direct:
                     correlate_directly(mine, signal, prepared, n_taps, n_outputs, responses)
                 else:
@@ -169,12 +175,11 @@ def filter_gradient(
     for job in my_jobs(n_members * n_groups, worker, n_workers):
         member, first = job // n_groups, job % n_groups * REGISTER
         lane = _first_lane(winners, member, first_block, first)
-        for row in range(n_rows):
-            store(weights, row * REGISTER, load_register(upstream, lane + row * BLOCK))
-            signal_at = np.int32(row // n_segments * n_channels * length)
-            for index in range(REGISTER):
-                position = np.int32(peek(winners, lane + row * BLOCK + index))
-                poke(starts, row * REGISTER + index, np.int32(signal_at + position))
+        for case in range(n_cases):
+            for row in range(case * n_segments, (case + 1) * n_segments):
+                store(weights, row * REGISTER, load_register(upstream, lane + row * BLOCK))
+                positions = load_register(winners, lane + row * BLOCK)
+                store_whole(starts, row * REGISTER, positions, case * n_channels * length)
         for four in range(0, min(REGISTER, n_filters - first), 4):
             for channel in range(n_channels):
                 for tap in range(0, n_taps, 2 * REGISTER):

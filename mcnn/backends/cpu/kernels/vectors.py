@@ -175,6 +175,19 @@ def store_part(_: Any, array: Any, offset: Any, value: Any, count: Any) -> Any:
 
 
 @intrinsic
+def store_whole(_: Any, array: Any, offset: Any, value: Any, plus: Any) -> Any:
+    """Write a vector of whole numbers as int32, with `plus` added to each."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.VectorType(_INT, value.width)
+        added = broadcast(builder, builder.trunc(args[3], _INT), value.width)
+        pointer = builder.bitcast(address(context, builder, signature, args), kind.as_pointer())
+        builder.store(builder.add(builder.fptosi(args[2], kind), added), pointer, align=4)
+
+    return types.void(array, offset, value, types.intp), emit
+
+
+@intrinsic
 def peek(_: Any, array: Any, offset: Any) -> Any:
     """One element, without the test for a negative index that stops loops from vectorising."""
     return array.dtype(array, offset), lambda c, b, *call: b.load(address(c, b, *call))
