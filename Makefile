@@ -53,7 +53,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 test-gpu: $(INSTALLED)
-	$(BIN)/pytest -m gpu $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m gpu --numprocesses auto --maxprocesses 4 $(ARGS)
 
 reproduce: $(INSTALLED)
 	$(strip $(MCNN) reproduce --out $(call quote,$(OUT)) \

@@ -12,6 +12,10 @@ MAX_BURST = 128  # batches that wait on the device
 _QUEUE_VALUES = 2**23
 
 
+def has_graphs(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
 class Replay:
     """Calls `work` on each row of some tensors, as float32 and always in the same buffers.
 
@@ -39,7 +43,7 @@ class Replay:
             torch.cat(parts, dim=1, out=self._queue[: len(parts[0])])
             self._index.zero_()
             for _ in range(len(parts[0])):
-                if self.may_capture and self._is_warm and self._row.is_cuda:
+                if self.may_capture and self._is_warm and has_graphs(self._row.device):
                     self.graph, self.may_capture = _capture(next_row), False
                 if self.graph:
                     self.graph.replay()

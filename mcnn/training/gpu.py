@@ -1,7 +1,7 @@
 """Working on a GPU so that one seed gives one result, whatever else is under way."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import RLock
 from typing import Any, cast
@@ -21,24 +21,38 @@ def repeatable(device: torch.device, training: bool = False) -> Iterator[None]:
     if device.type != "cuda":
         yield
         return
-    cudnn = torch.backends.cudnn
-    switches = [(cudnn, "deterministic", True), (cudnn, "benchmark", False)]
-    with _TURN, torch.cuda.device(device), ExitStack() as undo:
-        for owner, name, value in (*switches, *_precisions(training)):
-            if (before := getattr(owner, name)) != value:
-                undo.callback(setattr, owner, name, before)
-                setattr(owner, name, value)
+    with _TURN, torch.cuda.device(device), fixed_switches(convolves_in_tf32=training):
         yield
 
 
-def _precisions(convolves_in_tf32: bool) -> list[tuple[Any, str, Any]]:
+@contextmanager
+def fixed_switches(convolves_in_tf32: bool) -> Iterator[None]:
     matmul, cudnn = torch.backends.cuda.matmul, cast(Any, torch.backends.cudnn)
-    with suppress(AttributeError):
-        # Since torch 2.9, reading the older switches raises if a user has set these.
-        precision = "tf32" if convolves_in_tf32 else "ieee"
-        layers = [(layer, "fp32_precision", precision) for layer in (cudnn.conv, cudnn.rnn)]
-        return [(matmul, "fp32_precision", "ieee"), *layers]
-    return [(matmul, "allow_tf32", False), (cudnn, "allow_tf32", convolves_in_tf32)]
+    with ExitStack() as undo:
+
+        def switch(owner: Any, name: str, value: Any) -> None:
+            if (before := getattr(owner, name)) != value:
+                undo.callback(setattr, owner, name, before)
+                setattr(owner, name, value)
+
+        switch(cudnn, "deterministic", True)
+        switch(cudnn, "benchmark", False)
+        # torch has older and newer switches for TF32, and raises where the two kinds disagree.
+        # The older ones can be read unless the user has set the newer.
+        try:
+            if matmul.allow_tf32:
+                undo.callback(
+                    torch.set_float32_matmul_precision, torch.get_float32_matmul_precision()
+                )
+                torch.set_float32_matmul_precision("highest")
+        except RuntimeError:
+            switch(matmul, "fp32_precision", "ieee")
+        try:
+            switch(cudnn, "allow_tf32", convolves_in_tf32)
+        except RuntimeError:
+            for layer in (cudnn.conv, cudnn.rnn):
+                switch(layer, "fp32_precision", "tf32" if convolves_in_tf32 else "ieee")
+        yield
 
 
 class Lane:

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from mcnn.backends.graphs import MAX_BURST, Replay
+from mcnn.backends.graphs import MAX_BURST, Replay, has_graphs
 from mcnn.errors import warn_once
 from mcnn.training.audit import Audit
 from mcnn.training.members import SliceStack, by_member, run_members
@@ -20,26 +20,24 @@ class AutogradSteps:
         self._update = recipe.optimiser.start(self._parameters)
         device = self._parameters[0].device
         self.loss = torch.zeros((), device=device)
-        self._replays = cuda_graphs and device.type == "cuda"
-        self.max_burst = MAX_BURST if self._replays else 1
+        # With or without graphs, so that both see the same buffers and round alike.
+        self._is_queued = has_graphs(device)
+        self.max_burst = MAX_BURST if self._is_queued else 1
         is_ours = isinstance(network, SliceStack)
-        self._audit = None if is_ours else Audit(network, device)
-        self._stepping, self._settling = Replay(is_ours), Replay(False)
+        self._audit = Audit(network, device) if cuda_graphs and not is_ours else None
+        self._stepping, self._settling = Replay(cuda_graphs and is_ours), Replay(False)
+        if self._is_queued:
+            torch.cuda.empty_cache()  # Nothing else frees the memory of earlier graphs in time.
 
     def take(self, slices: Tensor, targets: Tensor, rates: Tensor) -> None:
-        if self._replays:
-            self._stepping(partial(self._audited_step, targets.dtype), slices, targets, rates)
-        else:
-            _each(self._step, slices, targets, rates)
+        each = self._stepping if self._is_queued else _each
+        each(partial(self._audited_step, targets.dtype), slices, targets, rates)
 
     @torch.no_grad()
     def settle(self, slices: Tensor) -> None:
-        read = partial(run_members, self._network)
-        if self._stepping.graph:
-            self._settling.may_capture = not self._settling.graph
-            self._settling(read, slices)
-        else:
-            _each(read, slices)
+        self._settling.may_capture = bool(self._stepping.graph and not self._settling.graph)
+        each = self._settling if self._is_queued else _each
+        each(partial(run_members, self._network), slices)
 
     def _audited_step(
         self, dtype: torch.dtype, slices: Tensor, targets: Tensor, rate: Tensor

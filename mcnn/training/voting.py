@@ -97,7 +97,8 @@ def _tally_pieces(
     def tally(first: int) -> torch.Tensor:
         cases, starts, first_counted, end = plan[..., first : first + batch_size]
         outputs = run_members(network, data.windows(cases, starts, data.slice_length + width - 1))
-        ballots = objective.ballots(outputs).unflatten(2, (-1, width))
+        # In float32, a series' round-off would show where in its batch it was.
+        ballots = objective.ballots(outputs.double()).unflatten(2, (-1, width))
         counted = (offsets >= first_counted[..., None]) & (offsets < end[..., None])
         return (ballots * counted[:, None]).sum(dim=3)
 
@@ -109,7 +110,7 @@ def _tally_pieces(
             sums = found.new_empty(*found.shape[:2], pieces.shape[2])
         sums[..., first : first + batch_size] = found
     assert sums is not None
-    return sums.cpu().double().numpy()
+    return sums.cpu().numpy()
 
 
 def _every_slice(data: SlicedSeries, rows: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:

@@ -79,3 +79,35 @@ class StandIn(TorchDispatchMode):
             return given[id(result)] if id(result) in given else OnDevice(result)
 
         return tree_map(place, operation(*args, **kwargs))
+
+
+class Graph(TorchDispatchMode):
+    """A stand-in for a CUDA graph: its capture changes nothing, and a replay runs no Python."""
+
+    def __init__(self, work):
+        super().__init__()
+        self.calls, self.originals, self.n_replays = [], [], 0
+        with self:
+            work()
+        for tensor, original in reversed(self.originals):
+            tensor.data.copy_(original)
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        kwargs = kwargs or {}
+        # Batch normalisation does not declare that it writes its statistics.
+        if operation._schema.is_mutable or "batch_norm" in operation.__name__:
+            tensors = filter(torch.is_tensor, tree_leaves((args, kwargs)))
+            self.originals += [(t, t.clone()) for t in tensors if 0 not in t.stride()]
+        result = operation(*args, **kwargs)
+        if not operation.is_view:
+            self.calls.append((operation, args, kwargs, result))
+        return result
+
+    @torch.no_grad()
+    def replay(self):
+        self.n_replays += 1
+        for operation, args, kwargs, result in self.calls:
+            found = tree_leaves(operation(*args, **kwargs))
+            for old, new in zip(tree_leaves(result), found, strict=True):
+                if torch.is_tensor(old) and old.data_ptr() != new.data_ptr():
+                    old.data.copy_(new)

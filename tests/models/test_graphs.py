@@ -16,6 +16,7 @@ from mcnn.baselines.fcn import FCN
 from mcnn.baselines.inception import Inception
 from mcnn.baselines.lite import LITE
 from mcnn.baselines.resnet import ResNet
+from stand_in import Graph
 from torch import nn
 
 import mcnn
@@ -132,6 +133,41 @@ def test_rows_arrive_in_order_in_the_same_buffers(monkeypatch):
     for burst in rows.split([1, 8]):
         replay(work, burst[:, :2], burst[:, 2])
     assert (seen, len(places)) == (rows.tolist(), 1)
+
+
+def without_dropout(n_classes, **arguments):
+    network = Small(n_classes, **arguments)
+    network.drop = nn.Identity()  # On a CPU it would draw from the host's generator.
+    return network
+
+
+@pytest.mark.parametrize(
+    ("model", "n_replays"),
+    [
+        # Twelve steps, of which four are watched, and twelve batches to settle, one of them eager.
+        (mcnn.NetworkClassifier(without_dropout, n_networks=2), [8, 11, 8, 11]),
+        (mcnn.NetworkClassifier(partial(without_dropout, habit=counts)), []),
+        (mcnn.MCNNClassifier(n_filters=4, calibrate=False), [11, 11]),
+        (mcnn.LTSClassifier(n_shapelets=4, calibrate=False), [11]),
+    ],
+)
+def test_replays_train_as_eager_steps_do(waves, monkeypatch, warned, model, n_replays):
+    X, y = waves()
+    monkeypatch.setattr("mcnn.backends.cpu.backend.Cpu.accepts", lambda tensor: False)
+    model.set_params(max_steps=12, device="cpu")
+    expected, curve, captured = model.fit(X, y).predict_proba(X), model.history_, []
+    run = Trainer.run
+    monkeypatch.setattr(Trainer, "run", lambda trainer: run(trainer, cuda_graphs=True))
+    monkeypatch.setattr(
+        graphs, "_capture", lambda work: captured.append(Graph(work)) or captured[-1]
+    )
+    for module in "backends.graphs", "training.steps":
+        monkeypatch.setattr(f"mcnn.{module}.has_graphs", lambda device: True)
+    np.testing.assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=1e-5)
+    torch.testing.assert_close(model.history_, curve, atol=1e-5, rtol=0)
+    assert [graph.n_replays for graph in captured] == n_replays
+    line = "Small trains without CUDA graphs, since it counts, stores or draws something in Python"
+    assert warned() == [line] * (not n_replays)
 
 
 def fit(network, X, y, **params):

@@ -78,3 +78,32 @@ def test_the_cache_follows_every_kernels_source_and_is_optional(tmp_path):
     (blocked := kernels / "__pycache__").touch()
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     assert python(KERNEL, tmp_path, **nowhere) == "0"
+
+
+SWITCHES = """
+import torch
+from mcnn.training.gpu import fixed_switches
+matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
+
+def state():
+    return matmul.fp32_precision == "tf32", cudnn.conv.fp32_precision == "tf32", cudnn.benchmark
+
+for setting in (
+    "pass",
+    "cudnn.benchmark = matmul.allow_tf32 = True",
+    "torch.set_float32_matmul_precision('medium')",
+    "assert torch.get_float32_matmul_precision() == 'medium'",
+    "torch.set_float32_matmul_precision('highest'); matmul.fp32_precision = 'tf32'",
+    "cudnn.conv.fp32_precision = 'ieee'",
+):
+    exec(setting)
+    before = state()
+    for training in (False, True):
+        with fixed_switches(training):
+            assert state() == (False, training, False) and not matmul.allow_tf32, setting
+        assert state() == before, setting
+"""
+
+
+def test_a_users_switches_for_tf32_are_set_aside_and_put_back():
+    python(SWITCHES)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 _WINDOW = 0.03  # seconds. Several time slices, so that a window sees its share of the waits.
 # More threads are tried again after this many times as long as their last window took.
 _PATIENCE = 25
+_CLEARLY_SLOWER = 1.2  # Until halving the threads costs this factor, they are halved again.
 
 
 class Pace:
@@ -40,8 +41,8 @@ class Pace:
 
     def _next(self, now: float) -> int:
         best = min(self._seconds, key=self._seconds.__getitem__)
-        fewer = (best + 1) // 2
+        fewest = min(self._seconds)
+        if fewest > 1 and self._seconds[fewest] < _CLEARLY_SLOWER * self._seconds[best]:
+            return (fewest + 1) // 2
         more = min((n for n in self._seconds if n > best), default=best)
-        if fewer not in self._seconds:
-            return fewer
         return more if now > self._expiry[more] else best
