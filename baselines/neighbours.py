@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from mcnn.data.mistakes import has_channels_last
-from mcnn.data.preprocessing import as_panel, moments, standardise
+from mcnn.data.inputs import has_channels_last
+from mcnn.data.panel import as_panel, moments, standardise
 from mcnn.errors import UserError
 
 _BATCH_SIZE = 512  # bounds the distance matrix

@@ -14,8 +14,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import mcnn
-from mcnn.data.catalogue import development_datasets
-from mcnn.data.splits import Dataset
+from mcnn.data.archive.catalogue import development_datasets
+from mcnn.data.pairs import Dataset
 from mcnn.models.plus import recipe, stacking
 from mcnn.models.plus.banks import POOLINGS
 from mcnn.models.plus.views import VIEWS

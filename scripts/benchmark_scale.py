@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import mcnn
-from mcnn.data.catalogue import GROUPS, resolve_entry
+from mcnn.data.archive.catalogue import GROUPS, resolve_entry
 from mcnn.explain.why import explain_label
 from mcnn.harness.config import read_request
 from mcnn.harness.run import Run

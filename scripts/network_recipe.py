@@ -6,7 +6,7 @@ import pandas as pd
 from torch import nn
 
 from mcnn import NetworkClassifier, load_dataset
-from mcnn.data.catalogue import development_datasets, resolve_entry
+from mcnn.data.archive.catalogue import development_datasets, resolve_entry
 
 CHANGES: list[dict[str, Any]] = [
     {},

@@ -8,7 +8,7 @@ from mcnn.baselines.published import resampled_errors
 from sklearn.dummy import DummyRegressor
 
 import mcnn
-from mcnn.data.catalogue import development_datasets
+from mcnn.data.archive.catalogue import development_datasets
 
 DRCIF = {name: resampled_errors("tser")["DrCIF"][name][0] for name in development_datasets("tser")}
 MODELS = {

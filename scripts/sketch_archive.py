@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from mcnn.data import copies
-from mcnn.data.catalogue import archive_datasets
+from mcnn.data.archive import copies
+from mcnn.data.archive.catalogue import archive_datasets
 from mcnn.data.datasets import load_dataset
-from mcnn.data.trials import fingerprint
+from mcnn.data.splits.trials import fingerprint
 from mcnn.errors import UserError
 from mcnn.files import write_text
 

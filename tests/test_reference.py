@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import mcnn
-from mcnn.data.catalogue import development_datasets
-from mcnn.data.preprocessing import as_panel
+from mcnn.data.archive.catalogue import development_datasets
+from mcnn.data.panel import as_panel
 from mcnn.data.scaling import learn_scaling
 from mcnn.records.reading import read_records
 from mcnn.report.build import build_report

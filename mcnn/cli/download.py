@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from mcnn.data.catalogue import resolve_name
+    from mcnn.data.archive.catalogue import resolve_name
     from mcnn.data.datasets import download
     from mcnn.harness.overrides import dataset_names
 

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"--filters is {args.filters}, and must be from 1 to {MAX_FILTERS}.")
 
     # Imported late, to keep `mcnn --help` quick.
-    from mcnn.data.catalogue import find_entry
+    from mcnn.data.archive.catalogue import find_entry
     from mcnn.data.reading import Reading
     from mcnn.explain.build import explain
     from mcnn.explain.why import explain_label

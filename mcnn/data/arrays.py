@@ -6,12 +6,12 @@ import zipfile
 import numpy as np
 
 from mcnn.data import limits
+from mcnn.data.files.source import File, Line
 from mcnn.data.header import LABEL_NAME
+from mcnn.data.inputs import has_channels_last
 from mcnn.data.labels import parse_labels
-from mcnn.data.mistakes import has_channels_last
 from mcnn.data.reading import Reading, Wanted
 from mcnn.data.roles import SUBJECT_NAME, column_called, matching, only
-from mcnn.data.text import File, Line
 from mcnn.errors import UserError
 
 

@@ -7,12 +7,12 @@ from numbers import Integral
 from pathlib import Path
 from zipfile import is_zipfile
 
-from mcnn.data.catalogue import Entry, find_entry, resolve_entry
-from mcnn.data.copies import is_copy
-from mcnn.data.local_copies import find_copy
+from mcnn.data.archive.catalogue import Entry, find_entry, resolve_entry
+from mcnn.data.archive.copies import is_copy
+from mcnn.data.archive.local_copies import find_copy
+from mcnn.data.pairs import Dataset, find_splits, read_splits
 from mcnn.data.reading import Wanted
-from mcnn.data.splits import Dataset, find_splits, read_splits
-from mcnn.data.trials import held_out_trial
+from mcnn.data.splits.trials import held_out_trial
 from mcnn.errors import UserError
 
 Location = str | os.PathLike[str]
@@ -86,7 +86,7 @@ def download(name: str, *, data_dir: Folders = None, offline: bool | None = None
     try:
         if offline:
             raise UserError("downloads are off (data.offline or MCNN_OFFLINE)")
-        from mcnn.data.fetching import fetch  # requests is slow to import and rarely needed
+        from mcnn.data.archive.fetching import fetch  # requests is slow to import and rarely needed
 
         fetch(entry, cached)
     except UserError as error:

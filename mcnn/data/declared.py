@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
+from mcnn.data.files.source import Line
 from mcnn.data.labels import parse_labels
 from mcnn.data.reading import Reading, Wanted
-from mcnn.data.text import Line
 from mcnn.data.values import check_not_empty, parse_values
 from mcnn.errors import UserError
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mcnn.data.columns import is_evenly_spaced
+from mcnn.data.files.source import Line
 from mcnn.data.labels import is_numeral
-from mcnn.data.text import Line
 from mcnn.data.times import are_unsorted_dates
 from mcnn.data.values import as_number
 

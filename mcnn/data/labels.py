@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from mcnn.data.text import Line
+from mcnn.data.files.source import Line
 
 logger = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mcnn.data.declared import is_declared, read_declared
+from mcnn.data.files.source import File, errors_named, read_file
 from mcnn.data.labels import Labels
 from mcnn.data.reading import Reading, Wanted
-from mcnn.data.text import File, errors_named, read_file
 from mcnn.data.windows import check_window, in_windows
 from mcnn.errors import UserError
 
@@ -64,6 +64,8 @@ def parse_series(file: File, wanted: Wanted) -> Reading:
         raise UserError(f"{file.source}: data.group_column needs a table with a header")
     if wanted.window and not reading.cuts:
         reading = in_windows(reading, wanted)
+    units = {"subject": reading.groups, "recording": reading.cuts and reading.cuts.recordings}
+    reading = reading._replace(units={k: v for k, v in units.items() if v is not None})
     return reading._replace(schema={**reading.schema, "window": wanted.window, "hop": wanted.hop})
 
 

@@ -41,6 +41,9 @@ class Reading(NamedTuple):
     cuts: "Cuts | None" = None  # if the series are windows
     notes: Sequence[str] = ()
     schema: Mapping[str, Any] = {}  # what it takes to read another file alike, as JSON data
+    # Each series' "subject", "session" and "recording", coarsest first, for those that are known.
+    units: Mapping[str, np.ndarray] = {}
+    sequence: np.ndarray | None = None  # each series' place in time; None is the order they are in
 
     @property
     def lengths(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from mcnn.data.preprocessing import Panel, moments, standardise
+from mcnn.data.panel import Panel, moments, standardise
 
 # The chance of keeping a level, or an amplitude, that is pure nuisance, for a whole dataset.
 _FALSE_ALARM = 0.003

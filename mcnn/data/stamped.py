@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
+from mcnn.data.files.source import Line, errors_named
 from mcnn.data.long.frames import Column
 from mcnn.data.reading import Wanted
 from mcnn.data.sampling import to_grid
-from mcnn.data.text import Line, errors_named
 from mcnn.data.values import parse_values
 from mcnn.data.windows import cut, plan_cuts
 

@@ -1,10 +1,10 @@
 """Series from any table: tell a wide one from a long one by its first rows, and read it so."""
 
+from mcnn.data.files.source import File, Line, errors_named
 from mcnn.data.long.frames import named_columns
 from mcnn.data.long.series import read_long
 from mcnn.data.reading import Reading, Wanted
 from mcnn.data.tables import read_frame, read_head, read_table
-from mcnn.data.text import File, Line, errors_named
 from mcnn.data.wide import find_header, is_long, read_wide
 from mcnn.errors import UserError
 

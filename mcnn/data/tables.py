@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from mcnn.data import limits
+from mcnn.data.files.source import File, Line
 from mcnn.data.labels import is_numeral
-from mcnn.data.text import File, Line
 from mcnn.data.values import MISSING
 from mcnn.errors import UserError
 

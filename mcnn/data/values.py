@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from mcnn.data import limits
-from mcnn.data.text import Line
+from mcnn.data.files.source import Line
 from mcnn.errors import UserError
 
 MISSING = frozenset({"", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n"})

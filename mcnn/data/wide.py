@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from mcnn.data.columns import Columns
+from mcnn.data.files.source import Line, errors_named
 from mcnn.data.header import Family, find_channels, is_header, is_text
 from mcnn.data.labels import is_numeral, parse_labels
 from mcnn.data.layout import Layout, find_layout
@@ -20,7 +21,6 @@ from mcnn.data.roles import (
     subject_columns,
 )
 from mcnn.data.tables import Table, check_decimal_marks
-from mcnn.data.text import Line, errors_named
 from mcnn.data.values import check_finite, check_not_empty, not_a_number
 from mcnn.errors import UserError
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcnn.data.preprocessing import as_panel
+from mcnn.data.panel import as_panel
 
 _WIDTHS = (1 / 16, 1 / 8, 1 / 4)  # of the series
 _MIN_WIDTH = 3

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import get_tags
 
-from mcnn.data.preprocessing import as_panel, resize
+from mcnn.data.panel import as_panel, resize
 
 
 def fit(estimator: Any, X: np.ndarray, y: np.ndarray, groups: Any, search_cache: Any) -> None:

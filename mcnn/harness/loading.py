@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from mcnn.data.catalogue import find_entry
+from mcnn.data.archive.catalogue import find_entry
 from mcnn.data.datasets import dataset_name, is_archive_copy, is_one_file, locate
+from mcnn.data.files.source import errors_named
+from mcnn.data.pairs import read_splits
 from mcnn.data.readers import read_path
 from mcnn.data.reading import Wanted
-from mcnn.data.splits import read_splits
-from mcnn.data.text import errors_named
-from mcnn.data.trials import Trial, cross_validation, held_out_trial
+from mcnn.data.splits.trials import Trial, cross_validation, held_out_trial
 from mcnn.errors import UserError
 from mcnn.harness.config import RunConfig
 

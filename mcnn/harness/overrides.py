@@ -8,7 +8,7 @@ from os.path import exists, expanduser
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from mcnn.data.catalogue import GROUPS
+from mcnn.data.archive.catalogue import GROUPS
 from mcnn.errors import UserError
 
 TEXT_KEYS = {"dataset", "out", "data.dir", "tracking.store"}

@@ -7,7 +7,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from mcnn.data.trials import Trial
+from mcnn.data.splits.trials import Trial
 from mcnn.files import remove_partial_files
 from mcnn.harness import models
 from mcnn.harness.config import RunConfig

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from tqdm import tqdm
 
-from mcnn.data.trials import Trial
+from mcnn.data.splits.trials import Trial
 from mcnn.errors import UserError
 from mcnn.harness import calling
 from mcnn.records.predictions import FOLD, GROUP, own_columns, predictions_csv

@@ -14,11 +14,11 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from mcnn.data import overlaps
-from mcnn.data.groups import group_codes
-from mcnn.data.mistakes import column_names, has_channels_last, in_training_order, is_column
-from mcnn.data.preprocessing import Panel, as_panel, moments, standardise
+from mcnn.data.inputs import column_names, has_channels_last, in_training_order, is_column
+from mcnn.data.panel import Panel, as_panel, moments, standardise
 from mcnn.data.scaling import describe_scaling, learn_scaling, scale
+from mcnn.data.splits import dependence
+from mcnn.data.splits.dealing import group_codes
 from mcnn.errors import UserError
 from mcnn.models import storage
 from mcnn.models.checks import check_switch, check_whole
@@ -115,9 +115,9 @@ class SeriesEstimator(BaseEstimator):
             self.classes_, targets = encode_labels(y)
         else:
             self.target_mean_, self.target_scale_, targets = standardise_targets(y)
-        cuts = overlaps.find_overlaps(*panel, targets) if groups is None else None
-        if cuts and overlaps.are_common(cuts):
-            groups, _ = overlaps.groups_of(cuts, targets)
+        cuts = dependence.find_overlaps(*panel, targets) if groups is None else None
+        if cuts and dependence.are_common(cuts):
+            groups, _ = dependence.groups_of(cuts, targets)
         _, self.n_channels_, self.n_features_in_ = panel.values.shape
         equal_length = panel.lengths.min() == self.n_features_in_
         self.n_timepoints_ = self.n_features_in_ if equal_length else None

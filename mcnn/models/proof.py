@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from mcnn.backends.interface import load_backend
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
 from mcnn.errors import first_line, warn_once
 from mcnn.models.multiscale.architecture import Architecture
 from mcnn.models.multiscale.branches import plan_branches

@@ -9,7 +9,7 @@ import torch
 from sklearn.base import ClassifierMixin
 
 from mcnn.backends.branch import Branch
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
 from mcnn.errors import UserError
 from mcnn.models.checks import as_list, check_real, check_whole
 from mcnn.models.multiscale.architecture import Architecture, lengths

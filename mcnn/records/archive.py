@@ -4,7 +4,7 @@ import csv
 import gzip
 from pathlib import Path
 
-from mcnn.data.spreadsheets import as_csv
+from mcnn.data.files.spreadsheets import as_csv
 from mcnn.errors import UserError
 from mcnn.files import write_files
 from mcnn.records.format import (

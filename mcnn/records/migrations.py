@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mcnn.data.catalogue import find_entry
-from mcnn.data.copies import known_fingerprint
+from mcnn.data.archive.catalogue import find_entry
+from mcnn.data.archive.copies import known_fingerprint
 
 _TRAINING_1 = {
     "z_normalise": True,

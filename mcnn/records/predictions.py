@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcnn.data.spreadsheets import as_csv, unguard_formula
+from mcnn.data.files.spreadsheets import as_csv, unguard_formula
 from mcnn.errors import UserError
 from mcnn.records.format import ARCHIVED_LABELS, PREDICTIONS, RESULT, Record
 

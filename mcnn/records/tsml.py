@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from mcnn.data.catalogue import find_entry
+from mcnn.data.archive.catalogue import find_entry
 from mcnn.errors import UserError
 from mcnn.records.format import Record
 from mcnn.records.metrics import ERROR, RMSE

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from mcnn.data.spreadsheets import as_csv
+from mcnn.data.files.spreadsheets import as_csv
 from mcnn.files import write_files
 from mcnn.records.format import (
     CURVES,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mcnn.data.catalogue import find_entry, paper_datasets
+from mcnn.data.archive.catalogue import find_entry, paper_datasets
 from mcnn.errors import UserError
 from mcnn.records.format import RESULT, Record
 from mcnn.records.metrics import ERROR, METRICS, RMSE, Metric

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from mcnn.data.catalogue import find_entry
+from mcnn.data.archive.catalogue import find_entry
 from mcnn.records.format import Record
 from mcnn.records.metrics import ERROR, Metric, value_of
 from mcnn.records.values import describe_changes, list_changes

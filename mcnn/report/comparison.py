@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcnn.data.catalogue import development_datasets
+from mcnn.data.archive.catalogue import development_datasets
 from mcnn.records.metrics import ERROR, Metric
 from mcnn.report import statistics
 from mcnn.report.statistics import PairedTest, holm, paired_test, rank_rows, to_units

@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from mcnn.baselines.published import PAPER_DECIMALS
-from mcnn.data.spreadsheets import unguard_formula
+from mcnn.data.files.source import Line, read_file
+from mcnn.data.files.spreadsheets import unguard_formula
 from mcnn.data.tables import Table, check_decimal_marks, read_table
-from mcnn.data.text import Line, read_file
 from mcnn.errors import UserError
 from mcnn.report import errors_layout
 from mcnn.report.columns import MCNN

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from mcnn.data.catalogue import find_entry
+from mcnn.data.archive.catalogue import find_entry
 from mcnn.errors import UserError
 
 _SUMMARY_WORDS = (

@@ -13,7 +13,7 @@ from mcnn.baselines.published import (
     paper_errors,
     resampled_errors,
 )
-from mcnn.data.catalogue import paper_datasets
+from mcnn.data.archive.catalogue import paper_datasets
 from mcnn.errors import UserError
 from mcnn.report.columns import MCNN, MCNN_PLUS, PAPER_MCNN, Column, summarise
 from mcnn.report.comparison import MEASURED, PUBLISHED, Comparison

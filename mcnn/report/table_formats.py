@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from mcnn.data.spreadsheets import as_csv
+from mcnn.data.files.spreadsheets import as_csv
 from mcnn.report.wording import one_line
 
 _LATEX_ESCAPES = str.maketrans(

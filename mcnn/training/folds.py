@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcnn.data.groups import even_folds, n_groups_with
+from mcnn.data.splits.dealing import even_folds, n_groups_with
 from mcnn.training.members import Member
 
 

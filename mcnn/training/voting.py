@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from mcnn.backends.cpu.cores import on_cores
-from mcnn.data.preprocessing import Panel, spread_windows
+from mcnn.data.panel import Panel, spread_windows
 from mcnn.errors import UserError
 from mcnn.training.gpu import is_out_of_memory, repeatable
 from mcnn.training.members import SliceStack, run_members

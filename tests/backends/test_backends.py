@@ -12,7 +12,7 @@ from mcnn.backends.branch import Branch, LocalStage
 from mcnn.backends.cpu.kernels.correlate import DIRECT
 from mcnn.backends.cpu.kernels.fft import FIRST_RADICES, plan
 from mcnn.backends.interface import load_backend
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
 from mcnn.models.multiscale.architecture import Architecture
 from mcnn.models.multiscale.branches import plan_branches
 from mcnn.models.multiscale.network import MultiScaleNetwork

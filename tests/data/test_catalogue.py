@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from mcnn.data import catalogue
+from mcnn.data.archive import catalogue
 from mcnn.errors import UserError
 
 

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mcnn.data import limits
-from mcnn.data.catalogue import resolve_entry
+from mcnn.data.archive.catalogue import resolve_entry
+from mcnn.data.archive.resampling import resampled_rows
 from mcnn.data.datasets import Dataset, dataset_name, load_dataset
-from mcnn.data.resampling import resampled_rows
-from mcnn.data.trials import fingerprint
+from mcnn.data.splits.trials import fingerprint
 from mcnn.errors import UserError
 
 ROWS = "1,0.5,0.25\n2,1.5,0.75\n1,2.5,0.5\n2,3.5,0.25\n"

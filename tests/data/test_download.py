@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import pytest
 
-from mcnn.data import datasets, fetching, limits, transfer
-from mcnn.data.trials import fingerprint
+from mcnn.data import datasets, limits
+from mcnn.data.archive import fetching, transfer
+from mcnn.data.splits.trials import fingerprint
 from mcnn.errors import UserError
 
 BUNDLED = datasets._BUNDLED

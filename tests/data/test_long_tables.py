@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcnn import read_series
-from mcnn.data import text
-from mcnn.data.groups import even_folds
+from mcnn.data.files import source as text
 from mcnn.data.readers import read_path
 from mcnn.data.reading import Wanted
 from mcnn.data.sampling import to_grid
-from mcnn.data.trials import cross_validation
+from mcnn.data.splits.dealing import even_folds
+from mcnn.data.splits.trials import cross_validation
 from mcnn.errors import UserError
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)

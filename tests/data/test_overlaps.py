@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mcnn
-from mcnn.data.overlaps import find_overlaps
 from mcnn.data.reading import Reading, Wanted
-from mcnn.data.trials import cross_validation
+from mcnn.data.splits.dependence import find_overlaps
+from mcnn.data.splits.trials import cross_validation
 from mcnn.data.windows import in_windows
 from mcnn.errors import UserError
 

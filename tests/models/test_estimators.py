@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import mcnn
 from mcnn import LTSClassifier, MCNNClassifier, MCNNClassifierCV, MCNNRegressor
-from mcnn.data.preprocessing import as_panel
+from mcnn.data.panel import as_panel
 from mcnn.errors import UserError
 
 SMALL = {"n_filters": 16, "max_steps": 40}

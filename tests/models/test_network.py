@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mcnn import CNNClassifier, MCNNClassifier
 from mcnn.backends.branch import Branch
-from mcnn.data.preprocessing import as_panel
+from mcnn.data.panel import as_panel
 from mcnn.models.multiscale.architecture import Architecture
 from mcnn.models.multiscale.branches import plan_branches
 from mcnn.models.multiscale.classifier_cv import GRID

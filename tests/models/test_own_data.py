@@ -9,7 +9,7 @@ from sklearn.base import clone
 from torch import nn
 
 import mcnn
-from mcnn.data.preprocessing import as_panel, moments, standardise
+from mcnn.data.panel import as_panel, moments, standardise
 from mcnn.data.scaling import learn_scaling, scale
 from mcnn.errors import UserError
 

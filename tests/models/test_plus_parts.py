@@ -7,7 +7,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge as Reference
 
-from mcnn.data.preprocessing import as_panel, resize
+from mcnn.data.panel import as_panel, resize
 from mcnn.models.plus import recipe
 from mcnn.models.plus.calibration import calibrate
 from mcnn.models.plus.forest import fit_forest

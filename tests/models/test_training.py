@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcnn import MCNNClassifier
-from mcnn.data.preprocessing import as_panel
+from mcnn.data.panel import as_panel
 from mcnn.training.early_stopping import EarlyStopping
 from mcnn.training.folds import stratified_folds
 from mcnn.training.loop import Trainer

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from mcnn.data.catalogue import find_entry
+from mcnn.data.archive.catalogue import find_entry
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 import scikit_posthocs
 from mcnn.baselines import published
 
-from mcnn.data.catalogue import paper_datasets
+from mcnn.data.archive.catalogue import paper_datasets
 from mcnn.report import statistics
 from mcnn.report.errors_file import read_errors
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcnn.data.copies import known_fingerprint
+from mcnn.data.archive.copies import known_fingerprint
 from mcnn.errors import UserError
 from mcnn.records.reading import read_records
 from mcnn.report import lineups

@@ -6,7 +6,7 @@ import pytest
 from mcnn.baselines.published import paper_errors, resampled_errors
 from scipy import stats
 
-from mcnn.data.catalogue import GROUPS
+from mcnn.data.archive.catalogue import GROUPS
 from mcnn.errors import UserError
 from mcnn.report.build import build_report
 from mcnn.report.dataset.evidence import paired_p, share_of

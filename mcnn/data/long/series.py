@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mcnn.data.files.source import Line
 from mcnn.data.labels import parse_labels
 from mcnn.data.long.channels import find_channels
 from mcnn.data.long.frames import Column
@@ -19,7 +20,6 @@ from mcnn.data.long.roles import (
 from mcnn.data.reading import Reading, Wanted
 from mcnn.data.roles import only, possible_groups
 from mcnn.data.sampling import to_grid
-from mcnn.data.text import Line
 from mcnn.data.times import DAY, find_packing, unpacked, unwrapped
 from mcnn.data.windows import Cuts, cut, plan_cuts, window_labels
 from mcnn.errors import UserError

@@ -62,5 +62,5 @@ class KnownFacts:
 def _reader_files() -> list[Path]:
     folder = Path(mcnn.data.__file__).parent
     return sorted(
-        [*folder.rglob("*.py"), *folder.glob("*.csv"), folder.parent / "harness/loading.py"]
+        [*folder.rglob("*.py"), *folder.rglob("*.csv"), folder.parent / "harness/loading.py"]
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mcnn.data.catalogue import find_entry
+from mcnn.data.archive.catalogue import find_entry
 from mcnn.errors import UserError
 from mcnn.harness.config import Request, RunConfig
 from mcnn.harness.loading import DatasetFacts

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcnn.backends.branch import Branch, LocalStage
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
 from mcnn.models.checks import as_list, check_real, check_switch, check_whole
 from mcnn.models.multiscale.branches import plan_branches
 

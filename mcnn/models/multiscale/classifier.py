@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import ClassifierMixin
 
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
 from mcnn.models.multiscale.architecture import Architecture
 from mcnn.models.multiscale.slicing import SlicingEstimator
 

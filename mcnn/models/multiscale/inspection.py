@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mcnn.data.preprocessing import Panel, stretch_to
+from mcnn.data.panel import Panel, stretch_to
 from mcnn.models.multiscale.slice_network import SliceNetwork
 
 

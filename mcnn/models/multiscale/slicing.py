@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.metaestimators import available_if
 
 from mcnn.backends.branch import Branch
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
 from mcnn.models.base import SeriesEstimator, TrainingSet
 from mcnn.models.checks import check_real, check_switch
 from mcnn.models.fitting import check_training, train

@@ -9,8 +9,8 @@ import torch
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
-from mcnn.data.groups import n_groups_with
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
+from mcnn.data.splits.dealing import n_groups_with
 from mcnn.models.checks import check_real, check_switch, check_whole
 from mcnn.models.fitting import check_steps, train
 from mcnn.models.plus import recipe

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
 from mcnn.models.plus import recipe
 from mcnn.models.plus.network import PyramidNetwork
 from mcnn.training.folds import sole_member

@@ -7,8 +7,8 @@ import torch
 from sklearn.utils import gen_batches
 
 from mcnn.backends.cpu.kernels.banks import N_TAPS
-from mcnn.data.groups import even_folds
-from mcnn.data.preprocessing import Panel, resize, spread_windows
+from mcnn.data.panel import Panel, resize, spread_windows
+from mcnn.data.splits.dealing import even_folds
 from mcnn.models.base import SeriesEstimator
 from mcnn.models.plus import recipe
 from mcnn.models.plus.ridge import Cases

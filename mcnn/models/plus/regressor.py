@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sklearn.base import RegressorMixin
 
-from mcnn.data.preprocessing import Panel, moments, resize
+from mcnn.data.panel import Panel, moments, resize
 from mcnn.models.checks import check_real
 from mcnn.models.plus.estimator import PlusEstimator
 from mcnn.models.plus.forest import Forest, fit_forest, summarise_intervals

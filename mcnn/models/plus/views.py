@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import rfft
 
-from mcnn.data.preprocessing import Panel
+from mcnn.data.panel import Panel
 
 RESIZED, PADDED = "resized", "padded"
 Readings = dict[str, np.ndarray]  # each (case, channel, time)

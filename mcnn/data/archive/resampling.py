@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcnn.data.groups import deal_groups
+from mcnn.data.splits.dealing import deal_groups
 
 
 def resampled_rows(

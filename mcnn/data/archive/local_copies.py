@@ -4,8 +4,8 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from mcnn.data import limits
-from mcnn.data.catalogue import Entry, find_entry
-from mcnn.data.text import READ_ERRORS, unreadable
+from mcnn.data.archive.catalogue import Entry, find_entry
+from mcnn.data.files.source import READ_ERRORS, unreadable
 from mcnn.files import replacing
 
 # As several public download scripts give it.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_array
 
-from mcnn.data.mistakes import check_fill_values
+from mcnn.data.inputs import check_fill_values
 from mcnn.errors import UserError
 
 MAX_TIMEPOINTS = 100_000

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcnn.data.groups import n_groups_with, strata_of, time_blocks
+from mcnn.data.splits.dealing import n_groups_with, strata_of, time_blocks
 from mcnn.data.windows import Cuts
 
 BLOCK = "block of time"

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcnn.data import overlaps
-from mcnn.data.groups import even_folds
+from mcnn.data.archive.resampling import resampled_rows
+from mcnn.data.pairs import Dataset
 from mcnn.data.reading import Reading
-from mcnn.data.resampling import resampled_rows
-from mcnn.data.splits import Dataset
+from mcnn.data.splits import dependence
+from mcnn.data.splits.dealing import even_folds
 from mcnn.data.windows import Cuts
 from mcnn.errors import UserError
 
@@ -33,13 +33,13 @@ class Trial(NamedTuple):
         assert self.folds is not None
         for fold in range(self.folds.max() + 1):
             is_test = self.folds == fold
-            is_barred = overlaps.overlap_any(self.cuts, is_test) if self.cuts else is_test
+            is_barred = dependence.overlap_any(self.cuts, is_test) if self.cuts else is_test
             yield np.flatnonzero(~is_barred), np.flatnonzero(is_test)
 
     @property
     def fingerprint(self) -> str:
         # Blocks always leave out the windows at their borders, so their folds say it all.
-        barring = self.cuts.starts if self.cuts and self.split_by != overlaps.BLOCK else None
+        barring = self.cuts.starts if self.cuts and self.split_by != dependence.BLOCK else None
         return fingerprint(self.data, self.train_groups, self.folds, barring)
 
 
@@ -66,16 +66,16 @@ def held_out_trial(
     if resample or seek_overlaps:
         X, y = (np.concatenate(parts) for parts in (data[::2], data[1::2]))
     if seek_overlaps:
-        cuts = overlaps.find_overlaps(X, np.r_[train.lengths, test.lengths], y)
+        cuts = dependence.find_overlaps(X, np.r_[train.lengths, test.lengths], y)
     if resample:
-        if cuts and groups is None and overlaps.are_common(cuts):
-            groups, split_by = overlaps.groups_of(cuts, y)
+        if cuts and groups is None and dependence.are_common(cuts):
+            groups, split_by = dependence.groups_of(cuts, y)
         first, second = resampled_rows(y, n_train, resample, groups)
-        first = first[~overlaps.overlap_any(cuts, second)[first]] if cuts else first
+        first = first[~dependence.overlap_any(cuts, second)[first]] if cuts else first
         if cuts or groups is not None:
             _check_classes(y, [(first, second)], description, split_by, cuts)
         data = Dataset(X[first], y[first], X[second], y[second])
-    elif cuts and (n_seen := overlaps.overlap_any(cuts, first)[second].sum()):
+    elif cuts and (n_seen := dependence.overlap_any(cuts, first)[second].sum()):
         description += (
             f", of which {n_seen} share values with training series and flatter the error"
         )
@@ -106,10 +106,10 @@ def cross_validation(
     inner, cuts = groups, reading.cuts
     is_stream = groups is not None and len(np.unique(groups)) == 1
     if not is_stream:
-        cuts = overlaps.find_overlaps(X, reading.lengths, y) if seek_overlaps else None
-    if cuts and (is_stream or (groups is None and overlaps.are_common(cuts))):
-        inner, split_by = overlaps.groups_of(cuts, y, n_folds)
-        groups = overlaps.blocks_of(cuts, y, n_folds) if split_by == overlaps.BLOCK else inner
+        cuts = dependence.find_overlaps(X, reading.lengths, y) if seek_overlaps else None
+    if cuts and (is_stream or (groups is None and dependence.are_common(cuts))):
+        inner, split_by = dependence.groups_of(cuts, y, n_folds)
+        groups = dependence.blocks_of(cuts, y, n_folds) if split_by == dependence.BLOCK else inner
     folds = even_folds(y, np.arange(len(y)) if groups is None else groups, n_folds, seed)
     if cuts and not reading.cuts:
         n_sharing = np.count_nonzero(np.bincount(cuts.recordings)[cuts.recordings] > 1)

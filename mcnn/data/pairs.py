@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mcnn.data import limits
+from mcnn.data.files.source import READ_ERRORS, read_file, unreadable
 from mcnn.data.readers import parse_series
 from mcnn.data.reading import Reading, Wanted
-from mcnn.data.text import READ_ERRORS, read_file, unreadable
 from mcnn.errors import UserError
 
 # In order of preference: the archive's zips hold several formats, and .ts keeps the most.

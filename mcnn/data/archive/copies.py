@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mcnn.data.splits import Dataset
+from mcnn.data.pairs import Dataset
 
 TABLE = Path(__file__).with_suffix(".csv")
 _N_PROJECTIONS = 3

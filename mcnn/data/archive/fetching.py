@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from mcnn.data.catalogue import Entry
-from mcnn.data.splits import read_splits
-from mcnn.data.transfer import get
+from mcnn.data.archive.catalogue import Entry
+from mcnn.data.archive.transfer import get
+from mcnn.data.pairs import read_splits
 from mcnn.errors import UserError
 from mcnn.files import replacing
 

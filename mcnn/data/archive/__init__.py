@@ -1,0 +1,1 @@
+"""The public archives: their catalogue, local copies, downloads and resamples."""

@@ -1,0 +1,1 @@
+"""From bytes to a data frame or an array, one file a format. Nothing here knows a role."""

@@ -1,0 +1,1 @@
+"""Which series depend on each other, and folds that keep them together."""
