@@ -1,4 +1,4 @@
-"""Write mcnn/data/copies.csv from the archive datasets in MCNN_DATA_DIR."""
+"""Write mcnn/data/archive/copies.csv from the archive datasets in MCNN_DATA_DIR."""
 
 from contextlib import suppress
 

@@ -17,8 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 from mcnn.data.inputs import column_names, has_channels_last, in_training_order, is_column
 from mcnn.data.panel import Panel, as_panel, moments, standardise
 from mcnn.data.scaling import describe_scaling, learn_scaling, scale
-from mcnn.data.splits import dependence
 from mcnn.data.splits.dealing import group_codes
+from mcnn.data.splits.dependence import found_groups
 from mcnn.errors import UserError
 from mcnn.models import storage
 from mcnn.models.checks import check_switch, check_whole
@@ -115,9 +115,7 @@ class SeriesEstimator(BaseEstimator):
             self.classes_, targets = encode_labels(y)
         else:
             self.target_mean_, self.target_scale_, targets = standardise_targets(y)
-        cuts = dependence.find_overlaps(*panel, targets) if groups is None else None
-        if cuts and dependence.are_common(cuts):
-            groups, _ = dependence.groups_of(cuts, targets)
+        groups = found_groups(*panel, targets) if groups is None else groups
         _, self.n_channels_, self.n_features_in_ = panel.values.shape
         equal_length = panel.lengths.min() == self.n_features_in_
         self.n_timepoints_ = self.n_features_in_ if equal_length else None

@@ -54,6 +54,12 @@ def find_overlaps(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> Cuts | N
     return None if is_made_up else cuts
 
 
+def found_groups(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+    """For a model's inner folds, where the caller gave no groups."""
+    cuts = find_overlaps(X, lengths, y)
+    return groups_of(cuts, y)[0] if cuts and are_common(cuts) else None
+
+
 def _is_one_pattern(cuts: Cuts, rows: np.ndarray) -> bool:
     """Whether all are copies or shifts of one series, so that none could be held out."""
     recordings, starts, lengths = (part[rows] for part in cuts)
