@@ -33,9 +33,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from mcnn.files import write_text
     from mcnn.harness.labelling import label_series, open_model, read_like_training
+    from mcnn.records.overwriting import RECORD_FILES, check_output
 
-    if args.out and args.out.resolve() in (args.file.resolve(), args.model.resolve()):
-        raise UserError(f"--out {args.out} would overwrite an input")
+    if args.out:
+        is_folder = args.model.is_dir()
+        models = args.model.glob("*.safetensors") if is_folder else [args.model]
+        # These may be links to files of other names.
+        record = ((args.model if is_folder else args.model.parent) / name for name in RECORD_FILES)
+        code = args.config_dir.rglob("*.py") if args.config_dir else []
+        check_output(args.out, [args.file, *models, *filter(Path.is_symlink, record), *code])
     model = open_model(args.model, args.device, args.config_dir)
     reading = read_like_training(model, args.file, args.labels, args.label_column)
     try:

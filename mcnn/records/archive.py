@@ -2,14 +2,17 @@
 
 import csv
 import gzip
+import io
 from pathlib import Path
 
 from mcnn.data.files.spreadsheets import as_csv
 from mcnn.errors import UserError
 from mcnn.files import write_files
+from mcnn.records.contents import LostFileError, read_file
 from mcnn.records.format import (
     ARCHIVED_LABELS,
     CV_RESULTS,
+    MODEL,
     PREDICTIONS,
     RESULT,
     Packed,
@@ -18,6 +21,7 @@ from mcnn.records.format import (
 )
 from mcnn.records.metrics import metrics_of
 from mcnn.records.packs import SUFFIX, pack_bytes, read_pack
+from mcnn.records.predictions import predictions_text
 from mcnn.records.reading import read_records
 from mcnn.records.writing import result_json
 
@@ -32,6 +36,10 @@ def archive_records(runs: Path, out: Path, pack: bool = False) -> int:
     if out.resolve().is_relative_to(runs.resolve()) or runs.resolve().is_relative_to(out.resolve()):
         raise UserError(f"--out {out} must lie apart from {runs}")
     records = {folder_name(record.content): _archived(record) for record in read_records(runs)}
+    for folder in () if pack else (out / folder for folder in records):
+        is_original = any((folder / name).exists() for name in (PREDICTIONS, MODEL))
+        if is_original or folder.resolve().is_relative_to(runs.resolve()):
+            raise UserError(f"--out {out} would overwrite the run record in {folder}")
     (_write_packs if pack else write_folders)(records, out)
     return len(records)
 
@@ -66,16 +74,14 @@ def _archived(record: Record) -> Packed:
     result = record.content | {"config": config | {"dataset": record.dataset}}
     result["metrics"] = metrics_of(record)
     result.pop("model_not_saved", None)  # An error's text may hold paths.
-    cv_results = record.path.with_name(CV_RESULTS)
-    return Packed(
-        result, _labels(record), cv_results.read_bytes().decode() if cv_results.exists() else None
-    )
+    cv_results = read_file(record, CV_RESULTS)
+    return Packed(result, _labels(record), None if cv_results is None else cv_results.decode())
 
 
 def _labels(record: Record) -> str | None:
     """`true` and `predicted`, from which anyone can check the error."""
-    if (path := record.path.with_name(PREDICTIONS)).exists():
-        with path.open(encoding="utf-8", newline="") as file:
-            return as_csv(row[:2] for row in csv.reader(file))
-    path = record.path.with_name(ARCHIVED_LABELS)
-    return gzip.decompress(path.read_bytes()).decode() if path.exists() else None
+    try:
+        text = predictions_text(record)
+    except LostFileError:
+        return None
+    return as_csv(row[:2] for row in csv.reader(io.StringIO(text, newline="")))

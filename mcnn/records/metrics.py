@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcnn.errors import UserError
+from mcnn.records.contents import LostFileError
 from mcnn.records.format import Record
 from mcnn.records.predictions import Predictions, read_predictions
 
@@ -103,7 +103,7 @@ def compute_metrics(found: Predictions) -> dict[str, float | None]:
 def metrics_of(record: Record) -> dict[str, float | None]:
     """A record of an earlier format gets them from its predictions, if it still has those."""
     if "metrics" not in record.content:
-        with suppress(UserError):
+        with suppress(LostFileError):
             return compute_metrics(read_predictions(record))
     return record.content.get("metrics", {})
 
@@ -115,6 +115,6 @@ def value_of(record: Record, metric: Metric) -> float | None:
         return 1 - record.test_error
     if "metrics" in record.content:
         return record.content["metrics"].get(metric.name)
-    with suppress(UserError):
+    with suppress(LostFileError):
         return metric.compute(read_predictions(record))
     return None

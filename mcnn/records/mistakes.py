@@ -2,9 +2,11 @@
 
 import io
 from typing import NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 
+from mcnn.records.contents import DamagedFileError, read_file
 from mcnn.records.format import MISTAKES, Record
 from mcnn.records.metrics import chances_of
 from mcnn.records.predictions import Predictions
@@ -36,5 +38,8 @@ def worst_mistakes(found: Predictions, X: np.ndarray) -> bytes:
 
 
 def read_mistakes(record: Record) -> Mistakes | None:
-    path = record.path.with_name(MISTAKES)
-    return Mistakes(**np.load(io.BytesIO(path.read_bytes()))) if path.exists() else None
+    content = read_file(record, MISTAKES)
+    try:
+        return Mistakes(**np.load(io.BytesIO(content))) if content else None
+    except (BadZipFile, EOFError, ValueError) as error:  # An early record has no checksum of it.
+        raise DamagedFileError(record.path.with_name(MISTAKES), error) from None

@@ -3,7 +3,10 @@
 import csv
 import gzip
 import io
-from collections.abc import Mapping
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +14,7 @@ import numpy as np
 
 from mcnn.data.files.spreadsheets import as_csv, unguard_formula
 from mcnn.errors import UserError
+from mcnn.records.contents import DamagedFileError, LostFileError, expected_checksum, read_file
 from mcnn.records.format import ARCHIVED_LABELS, PREDICTIONS, RESULT, Record
 
 GROUP, FOLD = "group", "fold"
@@ -72,26 +76,63 @@ def parse_predictions(text: str, is_regression: bool) -> Predictions:
 
 
 def read_predictions(record: Record) -> Predictions:
-    """Raises `UserError` if they are lost or damaged."""
-    path = record.path.with_name(PREDICTIONS) if record.path.name == RESULT else record.path
+    """Raises `LostFileError` or `DamagedFileError`, or `UserError` for a file of tsml's."""
+    if record.path.name == RESULT:
+        text, _ = _stored_text(record)
+        return _agreeing(record, text)
     try:
-        if record.packed:
-            found = parse_predictions(record.packed.labels or "", record.is_regression)
-        elif record.path.name != RESULT:
-            found = _parse_tsml(path, record.is_regression)
-        elif not path.exists() and (packed := path.with_name(ARCHIVED_LABELS)).exists():
-            found = parse_predictions(
-                gzip.decompress(packed.read_bytes()).decode(), record.is_regression
-            )
-        else:
-            found = parse_predictions(path.read_bytes().decode(), record.is_regression)
+        found = _parse_tsml(record.path, record.is_regression)
         if len(found.true) != record.n_test:
             raise ValueError(f"expected {record.n_test} series")
-    except (OSError, EOFError, ValueError, IndexError, csv.Error) as error:
-        raise UserError(
-            f"{path} cannot be read: {getattr(error, 'strerror', None) or error}"
-        ) from None
+    except (OSError, ValueError, IndexError) as error:
+        raise UserError(f"{record.path} cannot be read: {error}") from None
     return found
+
+
+def predictions_text(record: Record) -> str:
+    """The CSV, checked as by `read_predictions` but parsed only where no checksum covers it."""
+    text, has_checksum = _stored_text(record)
+    if not has_checksum:
+        _agreeing(record, text)
+    return text
+
+
+def _stored_text(record: Record) -> tuple[str, bool]:
+    if record.packed and record.packed.labels:
+        return record.packed.labels, False
+    with _as_damage(record):
+        if (content := read_file(record, PREDICTIONS)) is not None:
+            return content.decode(), bool(expected_checksum(record, PREDICTIONS))
+        if (content := read_file(record, ARCHIVED_LABELS)) is not None:
+            return gzip.decompress(content).decode(), False
+    raise LostFileError(f"{record.path.with_name(PREDICTIONS)} cannot be read: it is missing")
+
+
+def _agreeing(record: Record, text: str) -> Predictions:
+    """Archived labels and early records have no checksum, but must give the record's error."""
+    with _as_damage(record):
+        found = parse_predictions(text, record.is_regression)
+        if len(found.true) != record.n_test:
+            raise ValueError(f"expected {record.n_test} series")
+        if record.is_regression:
+            error = np.sqrt(np.square(found.predicted - found.true).mean())
+        else:
+            error = np.mean(found.true != found.predicted)
+        if not math.isclose(error, record.test_error, rel_tol=1e-6, abs_tol=1e-6):
+            raise ValueError(f"its error is {error:.4g}, and {RESULT}'s {record.test_error:.4g}")
+    return found
+
+
+@contextmanager
+def _as_damage(record: Record) -> Iterator[None]:
+    try:
+        yield
+    except DamagedFileError:
+        raise
+    except (OSError, EOFError, ValueError, csv.Error, zlib.error) as error:
+        archived = record.path.with_name(ARCHIVED_LABELS)
+        path = archived if archived.exists() else archived.with_name(PREDICTIONS)
+        raise DamagedFileError(path, getattr(error, "strerror", None) or error) from None
 
 
 def _parse_tsml(path: Path, is_regression: bool) -> Predictions:

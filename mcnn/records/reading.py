@@ -2,21 +2,18 @@
 
 import json
 import math
+import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mcnn.errors import UserError
-from mcnn.records.format import (
-    FORMAT_VERSION,
-    PREDICTIONS,
-    RESULT,
-    NewerFormatError,
-    Record,
-    checksum,
-)
+from mcnn.records.contents import EXTRAS, LostFileError, check_size, read_file
+from mcnn.records.format import FORMAT_VERSION, MODEL, PREDICTIONS, RESULT, NewerFormatError, Record
 from mcnn.records.migrations import migrate
 from mcnn.records.packs import find_packs, read_pack
+from mcnn.records.predictions import predictions_text
 
 _FIELD_TYPES: dict[str, tuple[type, ...]] = {
     "dataset": (str,),
@@ -33,8 +30,14 @@ _FIELD_TYPES: dict[str, tuple[type, ...]] = {
 
 
 def all_records(folder: Path) -> list[Record]:
-    """Every record at any depth under `folder`, packed ones included, in a fixed order."""
+    """Every record at any depth under `folder`, packed ones included, in a fixed order.
+
+    Predictions are checked here, so that no figure is passed on beside a file that denies it.
+    """
     records = list(map(read_record, sorted(folder.rglob(RESULT))))
+    for record in records:
+        with suppress(LostFileError):
+            predictions_text(record)
     for pack in find_packs(folder):
         for line, packed in enumerate(read_pack(pack), 1):
             record = _checked(pack / f"line {line}" / RESULT, packed.result)
@@ -80,6 +83,9 @@ def _checked(path: Path, content: Any) -> Record:
     content = migrate(content)
     if not isinstance(content.get("changes"), dict | None):
         raise _corrupt(path, "changes is not a dict")
+    files = content.get("files", {})
+    if not isinstance(files, dict) or not all(isinstance(file, dict) for file in files.values()):
+        raise _corrupt(path, "files is not a dict of dicts")
     if content.get("task") not in ("classification", "regression"):
         raise _corrupt(path, "it has no task")
     fields = {name: content[name] for name in _FIELD_TYPES}
@@ -87,18 +93,36 @@ def _checked(path: Path, content: Any) -> Record:
     return Record(path, content, **fields)
 
 
-def finished_record(folder: Path) -> Record | None:
-    """The record in `folder`, if it is whole. Raises `NewerFormatError` for a later release's."""
+def check_files(record: Record) -> None:
+    """Raises `DamagedFileError` unless every file that the record still has is as written."""
+    with suppress(LostFileError):
+        predictions_text(record)
+    for name in EXTRAS:
+        read_file(record, name)
+
+
+def finished_record(folder: Path, saves_model: bool = False) -> Record | None:
+    """The record in `folder`, if it is whole. Raises `NewerFormatError` for a later release's.
+
+    `saves_model` says whether the estimator has a `save`, which a record without `files` does not
+    tell. Only the predictions are read in full, so that a large sweep resumes quickly.
+    """
     try:
         record = read_record(folder / RESULT)
-        predictions = (folder / PREDICTIONS).read_bytes()
+        predictions_text(record)
+        present = set(os.listdir(folder))
+        for name in present.intersection(EXTRAS):
+            check_size(record, name)
     except NewerFormatError:
         raise
     except (UserError, FileNotFoundError):
         return None
-    if expected := record.content.get("predictions_checksum"):
-        return record if checksum(predictions) == expected else None
-    return record if predictions.count(b"\n") > record.n_test else None
+    if "files" in record.content:
+        saves_model = MODEL in record.content["files"]
+    has_lost_model = (
+        saves_model and MODEL not in present and "model_not_saved" not in record.content
+    )
+    return record if PREDICTIONS in present and not has_lost_model else None
 
 
 def _corrupt(path: Path, cause: str) -> UserError:

@@ -8,15 +8,8 @@ from typing import Any
 
 from mcnn.data.files.spreadsheets import as_csv
 from mcnn.files import write_files
-from mcnn.records.format import (
-    CURVES,
-    CV_RESULTS,
-    FORMAT_VERSION,
-    MODEL,
-    PREDICTIONS,
-    RESULT,
-    checksum,
-)
+from mcnn.records.contents import describe_files
+from mcnn.records.format import CURVES, CV_RESULTS, FORMAT_VERSION, MODEL, RESULT
 from mcnn.records.values import plain
 
 logger = logging.getLogger(__name__)
@@ -28,7 +21,6 @@ def write_record(
     """An earlier record in `folder` stays whole until every new file is on the disk."""
     files = files | _training_files(estimator)
     result = {"format_version": FORMAT_VERSION, **result}
-    result["predictions_checksum"] = checksum(files[PREDICTIONS])
     if hasattr(estimator, "save"):
         try:
             files[MODEL] = _saved(estimator, folder)
@@ -38,7 +30,7 @@ def write_record(
             result["model_not_saved"] = f"{type(error).__name__}: {error}".replace(str(folder), ".")
             logger.warning("the result is kept without its model: %s", result["model_not_saved"])
     # A folder is a record once it holds result.json, so that goes last.
-    files[RESULT] = result_json(result)
+    files[RESULT] = result_json(result | describe_files(files))
     write_files({folder / name: content for name, content in files.items()})
     for name in {CV_RESULTS, CURVES, MODEL} - files.keys():
         (folder / name).unlink(missing_ok=True)

@@ -9,8 +9,9 @@ from filelock import FileLock
 
 from mcnn.harness.messages import describe_error
 from mcnn.harness.tracking.store import Store
+from mcnn.records.contents import DamagedFileError
 from mcnn.records.format import RESULT
-from mcnn.records.reading import read_record
+from mcnn.records.reading import check_files, read_record
 
 MAX_FAILURES_IN_A_ROW = 3  # after which a dead server is not worth a time-out for every record
 MAX_MESSAGE_LENGTH = 300
@@ -34,6 +35,8 @@ def serve(store_folder: Path, experiment: str) -> Exception | None:
             record = read_record(Path(folder, RESULT)) if kind == "record" else None
             if record and unless_listed and record_key(record) in store.listed:
                 continue
+            if record:
+                check_files(record)
             with lock:
                 if record:
                     logger.log_record(record)
@@ -41,6 +44,8 @@ def serve(store_folder: Path, experiment: str) -> Exception | None:
                     logger.log_report(Path(folder))
                 store.flush(record_key(record) if record else None)
             failures_in_a_row = 0
+        except DamagedFileError as error:
+            failure = error  # It says nothing of the server, so the other records go on.
         except Exception as error:
             failure, failures_in_a_row = error, failures_in_a_row + 1
             if failures_in_a_row == MAX_FAILURES_IN_A_ROW:
