@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 from inspect import signature
 from typing import Any
 
 from hydra.errors import InstantiationException
-from hydra.utils import instantiate
+from hydra.utils import get_class, instantiate
 from sklearn.utils import get_tags
 
 import mcnn
@@ -26,12 +26,32 @@ RUN_KEYS = {"random_state": "seed", "device": "device"}
 
 
 def for_task(config: RunConfig, is_regression: bool) -> RunConfig:
-    """On real-valued targets, a model that has a regressor means that."""
-    target = REGRESSORS.get(config.model["_target_"]) if is_regression else None
-    if not target:
+    """On real-valued targets, a model that has a regressor means that.
+
+    What its file sets for the classifier alone is dropped, and what the user sets is refused.
+    """
+    classifier = config.model["_target_"]
+    if not is_regression or classifier not in REGRESSORS:
         return config
-    swap = {"_target_": target}
-    return replace(config, model=config.model | swap, model_file=config.model_file | swap)
+    unused = _classifier_only(classifier)
+    for key in sorted(unused & config.model.keys()):
+        if key not in config.model_file or config.model[key] != config.model_file[key]:
+            raise UserError(
+                f"model.{key} is for classifying, and {config.dataset} has real-valued targets; "
+                "leave it out, or set data.task=classification"
+            )
+    model, model_file = (
+        {key: settings[key] for key in settings if key not in unused}
+        | {"_target_": REGRESSORS[classifier]}
+        for settings in (config.model, config.model_file)
+    )
+    return replace(config, model=model, model_file=model_file)
+
+
+@cache
+def _classifier_only(classifier: str) -> set[str]:
+    own, shared = (signature(get_class(name)) for name in (classifier, REGRESSORS[classifier]))
+    return own.parameters.keys() - shared.parameters.keys()
 
 
 def check_task(estimator: Any, config: RunConfig, dataset: str, is_regression: bool) -> None:
