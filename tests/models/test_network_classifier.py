@@ -121,6 +121,47 @@ def test_a_mistake_gets_one_line(waves, settings, message):
     assert "\n" not in str(caught.value)
 
 
+class Pooled(nn.Module):
+    """Treats its pooled features in a way that `fault` names."""
+
+    def __init__(self, n_channels, n_classes, fault):
+        super().__init__()
+        self.filters, self.out = nn.Conv1d(n_channels, 8, 5), nn.Linear(8, n_classes)
+        self.memory, self.gate, self.fault = nn.GRU(8, 8), nn.Parameter(torch.zeros(1)), fault
+
+    def forward(self, series):
+        found = self.filters(series).relu().amax(2, keepdim=True)
+        pooled = {
+            "squeeze": found.squeeze,
+            "batch_first": lambda: self.memory(found.mT)[0],
+            "size": lambda: found / len(found),
+            "gated": lambda: found + self.gate * found.mean(0),
+            "noise": lambda: found + torch.randn_like(found),
+        }[self.fault]()
+        return self.out(pooled.flatten(1) if pooled.ndim == 3 else pooled)
+
+
+@pytest.mark.parametrize("fault", ["squeeze", "batch_first", "size", "gated"])
+def test_a_network_that_depends_on_its_batch_is_refused_but_still_opens(
+    waves, tmp_path, monkeypatch, fault
+):
+    X, y = waves()
+    model = NetworkClassifier(Pooled, network_args={"fault": fault}, max_steps=10)
+    with pytest.raises(UserError, match="bare squeeze" if fault == "squeeze" else "rest of its"):
+        model.fit(X, y)
+    monkeypatch.setattr("mcnn.models.own.classifier.check_independence", lambda *given: None)
+    model.fit(X, y).save(tmp_path / "model")
+    monkeypatch.undo()
+    loaded = mcnn.load_model(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+def test_a_network_may_draw_random_numbers(waves):
+    X, y = waves()
+    model = NetworkClassifier(Pooled, network_args={"fault": "noise"}, max_steps=5).fit(X, y)
+    assert model.predict(X[:1]).shape == (1,)
+
+
 def test_the_manuals_example_runs(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "networks.md").read_text()
     example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]

@@ -14,6 +14,7 @@ from mcnn.models.base import SeriesEstimator, TrainingSet
 from mcnn.models.checks import check_switch, check_whole
 from mcnn.models.fitting import check_steps, check_training, train
 from mcnn.models.own.building import address_of, build_network, find_class, probe, seeded
+from mcnn.models.own.independence import check_independence
 from mcnn.training.devices import resolve_device
 from mcnn.training.folds import sole_member
 from mcnn.training.loop import Trainer
@@ -76,8 +77,12 @@ class NetworkClassifier(ClassifierMixin, SeriesEstimator):
         sliced = SlicedSeries(data.panel, self.slice_length_, device)
         seeds = np.random.SeedSequence(self.seed_).generate_state(self.n_networks).tolist()
         builders = [partial(self._trainer, data, sliced, n_steps, seed) for seed in seeds]
+        with seeded(self.seed_, torch.device("cpu")):
+            check_independence(self._build(), self._sizes())
         with seeded(self.seed_, device):
             trained = [(t.network, t.history) for t in train(builders, n_steps, "Train", self)]
+        # Again, since a layer that starts at zero hides what it does until it is trained.
+        check_independence(trained[0][0], self._sizes())
         self.history_ = trained[0][1]
         self.n_steps_ = self.history_[-1]["step"]
         self.networks_ = torch.nn.ModuleList(network for network, _ in trained)
