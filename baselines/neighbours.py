@@ -5,18 +5,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, column_or_1d, gen_batches
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin
+from sklearn.utils import gen_batches
 
-from mcnn.data.inputs import has_channels_last
-from mcnn.data.panel import as_panel, moments, standardise
-from mcnn.errors import UserError
+from mcnn.data.panel import Panel, moments, standardise
+from mcnn.models.matching import MatchingEstimator
 
 _BATCH_SIZE = 512  # bounds the distance matrix
 
 
-class EuclideanClassifier(ClassifierMixin, BaseEstimator):
+class EuclideanClassifier(ClassifierMixin, MatchingEstimator):
     """Gives each series the label of the nearest training series; the first wins a tie.
 
     `normalize` z-normalises each series, as the archive did for its published errors. Series
@@ -28,28 +26,21 @@ class EuclideanClassifier(ClassifierMixin, BaseEstimator):
         self.channels_last = channels_last
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        check_consistent_length(X, y)
-        self.channels_last_ = (
-            has_channels_last(X) if self.channels_last is None else self.channels_last
-        )
-        self.series_ = self._prepare(X)
-        self.labels_ = column_or_1d(y)
+        panel, self.labels_, _ = self._match_training(X, y)
+        self.series_ = self._prepare(panel)
         self.classes_ = np.unique(self.labels_)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        _, n_channels, length = self.series_.shape
-        series = self._prepare(X)[..., :length]
-        if series.shape[1] != n_channels:
-            raise UserError(f"X has {series.shape[1]} channels; the model has {n_channels}")
+        panel, _ = self._match_new(X)
+        length = self.series_.shape[2]
+        series = self._prepare(panel)[..., :length]
         series = np.pad(series, [(0, 0), (0, 0), (0, length - series.shape[2])])
         batches = gen_batches(len(series), _BATCH_SIZE)
         nearest = [self._distances(series[batch]).argmin(axis=1) for batch in batches]
         return self.labels_[np.concatenate(nearest)]
 
-    def _prepare(self, X: ArrayLike) -> np.ndarray:
-        panel = as_panel(X, self.channels_last_)
+    def _prepare(self, panel: Panel) -> np.ndarray:
         if self.normalize:
             panel = standardise(panel, *moments(panel, axis=2))
         return panel.values.astype(np.float64)

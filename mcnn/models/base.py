@@ -10,18 +10,18 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils import Tags, column_or_1d
+from sklearn.base import is_classifier
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from mcnn.data.inputs import column_names, has_channels_last, in_training_order, is_column
-from mcnn.data.panel import Panel, as_panel, moments, standardise
+from mcnn.data.panel import Panel, moments, standardise
 from mcnn.data.scaling import describe_scaling, learn_scaling, scale
 from mcnn.data.splits.dealing import group_codes
 from mcnn.data.splits.dependence import found_groups
 from mcnn.errors import UserError
 from mcnn.models import storage
 from mcnn.models.checks import check_switch, check_whole
+from mcnn.models.matching import MatchingEstimator
 from mcnn.models.targets import case_weights, encode_labels, standardise_targets
 
 
@@ -33,7 +33,7 @@ class TrainingSet(NamedTuple):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class SeriesEstimator(BaseEstimator):
+class SeriesEstimator(MatchingEstimator):
     z_normalise: bool | str = "auto"
     channels_last: bool | None = None
     random_state: Any = 0
@@ -96,15 +96,9 @@ class SeriesEstimator(BaseEstimator):
         check_switch("z_normalise", self.z_normalise, "auto")
         check_switch("channels_last", self.channels_last, None)
         self.seed_ = self._draw_seed()
-        if y is None:
-            raise UserError("fit requires y to be passed, but the target y is None")
-        self.column_names_ = column_names(X, y)
-        self.channels_last_ = (
-            has_channels_last(X) if self.channels_last is None else bool(self.channels_last)
+        panel, y, (sample_weight, groups) = self._match_training(
+            X, y, sample_weight=sample_weight, groups=groups
         )
-        panel, y = as_panel(X, self.channels_last_), column_or_1d(y, warn=True)
-        if len(y) != len(panel.values):
-            raise UserError(f"X has {len(panel.values)} series but y has {len(y)} values")
         weights = case_weights(y, sample_weight, getattr(self, "class_weight", None))
         groups = None if groups is None else group_codes(groups, len(y))
         if not (kept := weights > 0).all():
@@ -116,7 +110,7 @@ class SeriesEstimator(BaseEstimator):
         else:
             self.target_mean_, self.target_scale_, targets = standardise_targets(y)
         groups = found_groups(*panel, targets) if groups is None else groups
-        _, self.n_channels_, self.n_features_in_ = panel.values.shape
+        self.n_features_in_ = panel.values.shape[2]
         equal_length = panel.lengths.min() == self.n_features_in_
         self.n_timepoints_ = self.n_features_in_ if equal_length else None
         if self.z_normalise:
@@ -131,19 +125,9 @@ class SeriesEstimator(BaseEstimator):
         return self._scale(self._unscaled_input(X))
 
     def _unscaled_input(self, X: Any) -> Panel:
-        check_is_fitted(self)
-        X = in_training_order(X, self.column_names_)
-        # With one channel, (case, time, 1) and (case, 1, time) cannot be confused.
-        turned = self.channels_last_ if self.n_channels_ > 1 else is_column(X)
-        panel = as_panel(X, turned)
-        _, n_channels, length = panel.values.shape
-        if n_channels != self.n_channels_:
-            hint = "; are its last two axes swapped?" * (length == self.n_channels_)
-            raise UserError(
-                f"X has {n_channels} channel(s), but the model has {self.n_channels_}{hint}"
-            )
+        panel, is_full_table = self._match_new(X)
+        length = panel.values.shape[2]
         # A table of another width is nearly always a mistake, such as a label column left in.
-        is_full_table = getattr(X, "shape", [0, 0])[1 if turned else -1] == panel.lengths.min()
         if is_full_table and self.n_timepoints_ not in (None, length):
             raise UserError(
                 f"X has {length} features, but {type(self).__name__} is expecting "
