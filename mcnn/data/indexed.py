@@ -9,13 +9,15 @@ from mcnn.data.inputs import has_channels_last
 from mcnn.errors import UserError
 
 _FEW_COLUMNS = 16  # too few to be taken for the points of a series
+_NOT_TIMES = ("case", "channel", "dimension", "feature", "id", "instance", "sensor", "variable")
 
 
 class Cases(NamedTuple):
     series: Any  # as `as_panel` takes them
-    index: pd.Index | None = None  # a label for each case
+    ids: pd.Index | None = None  # a label for each case
     channels: list[str] | None = None
     is_oriented: bool = False  # whether each series is known to be (channel, time)
+    is_stacked: bool = False  # whether they came as (case, time), so that `ids` are no row numbers
     were_sorted: bool = False  # since their rows came in no order
 
 
@@ -52,6 +54,8 @@ def as_cases(X: Any, expected: Expected, y: Any = None) -> Cases:
     # A lone column may be named after its case.
     is_unnamed = len({str(list(f.columns)) for f in frames}) > 1 and frames[0].shape[1] == 1
     channels = expected.channels or (None if is_unnamed else list(map(str, frames[0].columns)))
+    if channels and _are_numbers(channels) and _is_text(frames[0].columns) and not is_unnamed:
+        channels = list(frames[0].columns)  # The frames must still agree with each other.
     series = [
         _values(_in_time_order(frame), channels, f"series {case} (counting from 0)")
         for case, frame in enumerate(frames)
@@ -87,6 +91,8 @@ def _from_cases_and_times(frame: pd.DataFrame, expected: Expected) -> Cases:
     ids, times = frame.index.droplevel(-1), frame.index.get_level_values(-1)
     if _is_text(times) or (np.array(frame.index.codes) < 0).any():
         raise UserError("X's index must be (case, time), with none missing and no time as text")
+    if str(times.name).lower().removesuffix("s") in _NOT_TIMES:
+        raise UserError(f"X's index must be (case, time), but its last level is {times.name!r}")
     if frame.index.has_duplicates:
         repeated = frame.index[frame.index.duplicated()].tolist()[0]
         raise UserError(f"X's index of (case, time) holds {repeated} more than once")
@@ -97,9 +103,7 @@ def _from_cases_and_times(frame: pd.DataFrame, expected: Expected) -> Cases:
     channels = expected.channels or list(map(str, frame.columns))
     values = _values(frame, channels, "X")[:, np.lexsort((ranks, codes))]
     series = np.split(values, np.cumsum(np.bincount(codes))[:-1], axis=1)
-    # Named, since these are ids even where they are 0, 1, 2, ...
-    index = cases if cases.nlevels > 1 else cases.rename("case")
-    return Cases(series, index, channels, True, were_sorted)
+    return Cases(series, cases, channels, True, True, were_sorted)
 
 
 def _has_channels_across(frames: list[pd.DataFrame], expected: Expected) -> bool:
@@ -138,8 +142,7 @@ def _values(frame: pd.DataFrame, channels: list[str] | None, which: str) -> np.n
     if channels and names != channels:
         if len(set(names)) == len(names) and sorted(names) == sorted(channels):
             frame = frame.iloc[:, [names.index(name) for name in channels]]
-        # The numbers that pandas gives to columns name nothing.
-        elif not any(all(map(str.isdigit, labels)) for labels in (names, channels)):
+        elif not (_are_numbers(names) or _are_numbers(channels)):
             raise UserError(
                 f"{which} has the channels {', '.join(names)}, where {', '.join(channels)} are "
                 "expected; rename or select its columns"
@@ -153,6 +156,11 @@ def _values(frame: pd.DataFrame, channels: list[str] | None, which: str) -> np.n
 def _in_time_order(series: Any) -> Any:
     is_timed = not (counts_rows(series.index) or _is_text(series.index))
     return series.sort_index(kind="stable") if is_timed else series
+
+
+def _are_numbers(names: list[str]) -> bool:
+    """Such as pandas gives to columns, which name nothing."""
+    return all(map(str.isdigit, names))
 
 
 def _is_text(axis: pd.Index) -> bool:

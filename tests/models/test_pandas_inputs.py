@@ -81,11 +81,16 @@ def test_frames_of_one_list_are_matched_to_each_other():
     np.testing.assert_array_equal(nearest(mixed).series_, nearest(X).series_)
     with pytest.raises(UserError, match=r"series 19 .* channels x, y, w"):
         nearest([*frames()[:-1], frames()[-1].rename(columns={"z": "w"})])
+    assert nearest([pd.DataFrame(series) for series in X]).score(mixed, Y) == 1
     numbered = [frame.set_axis(["xyz".index(name) for name in frame], axis=1) for frame in mixed]
     with pytest.raises(UserError, match="channels_last"):
         nearest(numbered)
     found = EuclideanClassifier(channels_last=True).fit(numbered, Y).series_
     np.testing.assert_array_equal(found, nearest(X).series_)
+
+
+def test_numbered_cases_are_ids():
+    assert nearest(stacked(ids=range(N)), pd.Series(Y).iloc[ORDER]).labels_.tolist() == Y.tolist()
 
 
 def test_a_list_of_series_goes_by_its_times_or_names():
@@ -173,6 +178,8 @@ def test_scikit_learns_splits_keep_working(index, y_index):
         (stacked().iloc[::-1], Y, "rows are shuffled"),
         (stacked().rename(index=str, level=1), Y, "no time as text"),
         ([frame[:2] for frame in frames()], Y, "either axis"),
+        (stacked(ids=range(N)), pd.Series(Y, ORDER + 1), "only one holds 0"),
+        (stacked().rename_axis(["case", "channel"]), Y, "last level is 'channel'"),
         (stacked(), Y[1:], "20 series but y has 19"),
         (stacked(ids=[*range(10)] * 2), Y, r"holds \(0, 0\) more than once"),
         (stacked().assign(site="a"), Y, "'site' of X does not hold numbers"),

@@ -28,7 +28,8 @@ def serve(store_folder: Path, experiment: str) -> Exception | None:
     from mcnn.harness.tracking.runs import RunLogger, record_key
 
     logger = RunLogger(store.client, store.experiment_id)
-    failure, failures_in_a_row = None, 0
+    failure: Exception | None = None
+    failures_in_a_row = 0
     for line in sys.stdin:
         kind, folder, unless_listed = json.loads(line)
         try:
