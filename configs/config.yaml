@@ -8,11 +8,11 @@ defaults:
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
-dataset: Adiac  # an archive name, a folder or zip holding X_TRAIN.* and X_TEST.*, or one file
+dataset: Adiac  # an archive name, or a file, folder, zip or glob of your own
 search: halving  # halving, full or none
 seed: 0
 resample: 0  # 0 is the archive's own split
-cv: 5  # folds, for one file
+cv: 5  # folds, for data with no test split
 device: auto  # auto, cpu, cuda, cuda:1, ...
 out: outputs
 rerun: false  # train again even if a matching record exists
@@ -21,13 +21,21 @@ verbose: true  # progress bars of a single run
 data:
   dir: null  # local copies of the archives, one folder or several; null reads MCNN_DATA_DIR
   offline: null  # true never downloads; null reads MCNN_OFFLINE
-  label_column: null  # in a table: a column's name, first or last; null judges by the contents
-  id_column: null  # in a long table: what tells recordings apart
+  independent: false  # true lets series that seem to depend on each other be on both sides of a split
+  # How to read your own data. Left null, each is judged by names and contents, or asked for.
+  layout: null  # wide if each row is a series, long if it is a time point
+  label_column: null  # a column's name, first or last
+  id_column: null  # what tells recordings apart
   time_column: null
   group_column: null  # the subject, who is never on both sides of a split; none if there is none
+  channel_column: null  # where each row holds one channel
+  channels: null  # the columns to use
+  path_pattern: null  # fields in each file's path, such as '{label}/subject{subject}_{id}.csv'
+  labels_file: null  # a table of id, start, end and label
+  ignore_labels: null  # labels that mean "not labelled"
+  rate: null  # points a second, where there is no clock
   window: null  # points in a window cut from long recordings
   hop: null  # points between windows' starts; null is one window
-  independent: false  # true lets copies and overlapping series be on both sides of a split
   task: auto  # auto, classification or regression
 
 tracking:

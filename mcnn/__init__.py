@@ -18,7 +18,7 @@ _HOMES = {
     "NetworkClassifier": "mcnn.models.own.classifier",
     "load_dataset": "mcnn.data.datasets",
     "load_model": "mcnn.models.storage",
-    "read_series": "mcnn.data.readers",
+    "read_series": "mcnn.data.series",
 }
 __all__ = list(_HOMES)
 

@@ -35,7 +35,17 @@ def recordings(options: Namespace) -> None:
                 {"read_series": label}
                 | run_python("-c", f"import mcnn; mcnn.read_series({str(path)!r})")
             )
-        print_table("A long table, in a fresh process", rows)
+        X, y = random_walks(10_000, 1000)
+        np.savetxt(path, np.column_stack([y, X]), fmt="%.7g", delimiter=",")
+        program = f"import mcnn; mcnn.read_series({str(path)!r})"
+        rows.append({"read_series": "10,000 × 1,000, wide"} | run_python("-c", program))
+        write_folder(files := Path(folder, "files"), 5000)
+        program = f"import mcnn; mcnn.read_series({str(files)!r}, path_pattern='{{label}}/*')"
+        rows.append({"read_series": "5,000 files of 100 rows"} | run_python("-c", program))
+        write_recordings(path, 20_000, is_shuffled=False)
+        inspect = run_python("-m", "mcnn", "inspect", str(path))
+        rows.append({"read_series": "mcnn inspect, 20,000 rows"} | inspect)
+        print_table("Reading, in a fresh process", rows)
 
         rows = []
         for shape in (1, 150), (6, 500), (1, 2000):
@@ -66,6 +76,15 @@ def write_recordings(path: Path, n_rows: int, is_shuffled: bool) -> None:
         pa.table({"id": ids, "time": 20 * times, **channels, "label": labels, "subject": subjects}),
         path,
     )
+
+
+def write_folder(folder: Path, n_files: int) -> None:
+    rng = np.random.default_rng(0)
+    for number in range(n_files):
+        path = folder / ("walk", "run", "sit")[number % 3] / f"{number}.csv"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        rows = np.column_stack([np.arange(100) / 50, rng.standard_normal((100, 3))])
+        np.savetxt(path, rows, fmt="%.5g", delimiter=",", header="time,ax,ay,az", comments="")
 
 
 def sweep(options: Namespace) -> None:

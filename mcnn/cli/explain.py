@@ -46,23 +46,28 @@ def run(args: argparse.Namespace) -> None:
 
     # Imported late, to keep `mcnn --help` quick.
     from mcnn.data.archive.catalogue import find_entry
+    from mcnn.data.keys import Keys
     from mcnn.data.reading import Reading
     from mcnn.explain.build import explain
     from mcnn.explain.why import explain_label
     from mcnn.harness.labelling import open_model, read_like_training
 
     model = open_model(args.model, "cpu", args.config_dir)
-    if not Path(args.file).is_file() and find_entry(args.file):
+    if not Path(args.file).exists() and find_entry(args.file):
         reading = Reading(*mcnn.load_dataset(args.file)[:2])
     else:
-        reading = read_like_training(model, Path(args.file), args.labels, None)
-    X, y, n = reading.X, reading.y, args.series
+        reading = read_like_training(model, Path(args.file), args.labels, Keys())
+    X, y, n, known = reading.X, reading.y, args.series, reading.is_labelled
+    if known is not None and (n is None or not (0 <= n < len(X) and known[n])):
+        y = None
     if n is None:
         report = explain(model, X, y, args.out, n_filters=args.filters)
     elif 0 <= n < len(X):
         keys = ", ".join(f"{name} {column[n]}" for name, column in reading.keys.items())
         title, true = f"Series {n}" + f" ({keys})" * bool(keys), None if y is None else y[n].item()
-        report = explain_label(model, X[n], args.out, title, reading.schema.get("channels"), true)
+        report = explain_label(
+            model, X[n], args.out, title, list(reading.schema.channels) or None, true
+        )
     else:
         raise UserError(f"--series is {n}, and {args.file} has series 0 to {len(X) - 1}.")
     print(*report.findings, f"Figures: {report.index}", sep="\n")

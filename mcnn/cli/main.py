@@ -14,6 +14,7 @@ from mcnn.harness.messages import describe_error
 # Only the chosen module is imported, which keeps --help quick.
 COMMANDS = {
     "run": ("mcnn.cli.run", "train and score a model on a dataset, or sweep over many"),
+    "inspect": ("mcnn.cli.inspect", "show how data would be read and dealt, and train nothing"),
     "reproduce": ("mcnn.cli.reproduce", "run the paper's benchmark and write its report"),
     "report": ("mcnn.cli.report", "tables, tests and figures from runs or a table of errors"),
     "predict": ("mcnn.cli.predict", "label new series with a saved model"),
@@ -25,7 +26,7 @@ COMMANDS = {
     "archive": ("mcnn.cli.archive", "copy run records in a compact form, fit to publish"),
 }
 # Searching the libraries' objects for cycles would take a third of one of these.
-_SHORT_COMMANDS = ("predict", "explain", "report")
+_SHORT_COMMANDS = ("inspect", "predict", "explain", "report")
 INTERRUPTED = 128 + signal.SIGINT
 
 

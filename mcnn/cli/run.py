@@ -7,13 +7,13 @@ from textwrap import fill
 
 KEYS = """\
 keys:
-  dataset=Adiac      an archive name, a folder or zip holding X_TRAIN.* and X_TEST.*, or one file;
+  dataset=Adiac      an archive name, or a file, folder, zip or glob of your own;
                      paper, development, ucr112, all, uea or tser sweeps over that group
   model=mcnn         {models}
   model.NAME=VALUE   any argument of the model's class, such as model.max_steps=300
   search=halving     halving, full or none
   seed=0 resample=0  resample 0 is the archive's own split
-  cv=5               folds, for one file
+  cv=5               folds, for data with no test split
   device=auto        auto, cpu, cuda, cuda:1, ...
   out=outputs        the folder for run records
   rerun=false        train again even if a matching record exists
@@ -23,13 +23,20 @@ keys:
   data.label_column=NAME  a table's column of labels, or first or last, where that is unclear
   data.id_column=NAME data.time_column=NAME  the same for a long table's recordings and time
   data.group_column=NAME  the subject, who is never on both sides of a split; or none
+  data.layout=long   long if each row is a time point, wide if it is a series
+  data.channels=[A,B]  the columns to use; data.channel_column=NAME if each row holds one
+  data.path_pattern='{{label}}/s{{subject}}_{{id}}.csv'  fields in the paths of a folder's files
+  data.labels_file=FILE  a table of id, start, end and label
+  data.ignore_labels=[0]  labels that mean "not labelled"
+  data.rate=50       points a second, where there is no clock
   data.window=N data.hop=N  cut recordings into windows of N points, starting N apart
-  data.independent=true  let copies and overlapping series be on both sides of a split
+  data.independent=true  let series that seem to depend on each other be on both sides of a split
   data.task=auto     auto, classification or regression
   tracking=mlflow    mlflow or none; also tracking.store and tracking.experiment
   hydra/launcher=... basic, joblib (all cores or GPUs) or submitit_slurm, for a sweep
 
-Several values make a sweep: dataset=Beef,Coffee model=mcnn,ed seed=0,1,2"""
+Several values make a sweep: dataset=Beef,Coffee model=mcnn,ed seed=0,1,2
+`mcnn inspect PATH KEY=VALUE...` shows how data would be read."""
 
 
 def add_config_arguments(parser: ArgumentParser) -> None:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from numbers import Integral
 from pathlib import Path
-from zipfile import is_zipfile
 
 from mcnn.data.archive.catalogue import Entry, find_entry, resolve_entry
 from mcnn.data.archive.copies import is_copy
 from mcnn.data.archive.local_copies import find_copy
+from mcnn.data.folders import files_on_disk, glob_root, is_glob
+from mcnn.data.keys import Keys
 from mcnn.data.pairs import Dataset, find_splits, read_splits
-from mcnn.data.reading import Wanted
 from mcnn.data.splits.trials import held_out_trial
 from mcnn.errors import UserError
 
@@ -40,9 +40,7 @@ def load_dataset(
     if not isinstance(resample, Integral) or not 0 <= resample < 2**32:
         raise UserError(f"resample must be a whole number from 0 to {2**32 - 1}, not {resample!r}")
     location = locate(name_or_path, data_dir, offline)
-    if is_one_file(location):
-        raise UserError(f"{location}: one file has no test split; read it with read_series")
-    data, train, test = read_splits(location, Wanted(label_column=label_column))
+    data, train, test = read_splits(location, Keys(label_column=label_column))
     seek_overlaps = resample > 0 and not is_archive_copy(name_or_path, location, data)
     return held_out_trial(data, train, test, resample, seek_overlaps).data
 
@@ -52,12 +50,6 @@ def locate(name_or_path: Location, data_dir: Folders, offline: bool | None) -> P
     if isinstance(wanted, Entry):
         return download(wanted.name, data_dir=data_dir, offline=offline)
     return wanted
-
-
-def is_one_file(location: Path) -> bool:
-    suffix = location.suffix.lower()
-    is_zip = suffix == ".zip" or (suffix not in (".xlsx", ".xlsm", ".npz") and is_zipfile(location))
-    return location.is_file() and not is_zip
 
 
 def is_archive_copy(name_or_path: Location, location: Path, dataset: Dataset) -> bool:
@@ -97,16 +89,15 @@ def download(name: str, *, data_dir: Folders = None, offline: bool | None = None
     return cached
 
 
-def dataset_name(name_or_path: Location) -> str:
-    """The archive's name, or for a path the X of its `X_TRAIN.*`, or of its one file `X.csv`."""
+def dataset_name(name_or_path: Location, keys: Keys | None = None) -> str:
+    """The archive's name; or for a path the X of its `X_TRAIN.*`, or else its own."""
     wanted = _entry_or_path(name_or_path)
     if isinstance(wanted, Entry):
         return wanted.name
-    return (
-        Path(wanted.name.removesuffix(".gz")).stem
-        if is_one_file(wanted)
-        else find_splits(wanted).name
-    )
+    if splits := find_splits(wanted, keys):
+        return splits.name
+    own = Path(os.path.abspath(glob_root(wanted) if is_glob(wanted) else wanted))
+    return own.name if own.is_dir() else Path(own.name.removesuffix(".gz")).stem
 
 
 def cache_dir() -> Path:
@@ -132,8 +123,8 @@ def _entry_or_path(name_or_path: Location) -> Entry | Path:
         return entry
     text = str(name_or_path)
     path = Path(os.path.expanduser(text))
-    if text and os.path.exists(path):
+    if text and (os.path.exists(path) or (is_glob(path) and files_on_disk(path))):
         return path
-    if "/" in text or os.sep in text or path.suffix:
+    if is_glob(path) or "/" in text or os.sep in text or path.suffix:
         raise UserError(f"{text}: no such folder or zip, nor a file")
     return resolve_entry(text)

@@ -1,59 +1,74 @@
-"""Label cells as an array of integers, strings or regression targets."""
+"""A column of labels as integers, strings or regression targets."""
 
 import logging
 import re
 import unicodedata
 from decimal import Decimal
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from mcnn.data.files.source import Line
+from mcnn.data.files.cells import MISSING, is_numeral
+from mcnn.data.files.column import Column
+from mcnn.data.schema import Schema
 
 logger = logging.getLogger(__name__)
 
-Labels = bool | Literal["auto"]
-
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+UNLABELLED = -1
 _WHOLE = re.compile(r"-?\d{1,18}", re.ASCII)  # fits int64
 _NO_LABEL = frozenset({"", "?", "nan", "#n/a"})  # "NA" and "none" are plausible class names
-_MAX_FRACTIONAL_CLASSES = 3  # So few are classes even with one series each.
-_MAX_LABEL_LENGTH = 200  # NumPy gives every string the room of the longest
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_MAX_LENGTH = 200  # NumPy gives every string the room of the longest.
 
 
-def parse_labels(
-    cells: list[Line], labels: Labels, are_targets: bool | None = None
-) -> np.ndarray | None:
-    """Integers, strings or, for regression targets, floats. None if labels are not wanted.
+class RowLabels(NamedTuple):
+    codes: np.ndarray  # each row's place in `classes`, or UNLABELLED
+    classes: np.ndarray  # sorted
+    spells: np.ndarray | None = None  # each row's interval, if a file lists them
 
-    Where the file does not say, fractions that seldom repeat are targets.
-    """
-    absent = [cell for cell in cells if cell.text.strip().lower() in _NO_LABEL]
-    if not labels or (labels == "auto" and len(absent) == len(cells)):
-        return None
-    if absent:
-        raise absent[0].error("the label is missing")
-    longest = max(cells, key=lambda cell: len(cell.text))
-    if len(longest.text) > _MAX_LABEL_LENGTH:
-        raise longest.error(
-            f"the label is over {_MAX_LABEL_LENGTH} characters long; check the separators"
+
+def read_labels(column: Column, schema: Schema) -> RowLabels:
+    ignored = set(map(canonical, schema.ignore_labels))
+    if schema.are_targets:
+        skipped = [float(text) for text in ignored if is_numeral(text)]
+        targets = column.measured()
+        codes, values = pd.factorize(
+            np.where(np.isin(targets, skipped), np.nan, targets), sort=True
         )
-    names = {text: _canonical(text) for text in {cell.text for cell in cells}}
-    y = np.array([names[cell.text] for cell in cells])
-    are_whole = all(map(_WHOLE.fullmatch, names.values()))
-    if are_targets is None:
-        are_numbers = not are_whole and all(map(is_numeral, names.values()))
-        are_targets = are_numbers and len(names) > max(_MAX_FRACTIONAL_CLASSES, len(cells) / 2)
-    if are_targets:
-        if word := next((cell for cell in cells if not is_numeral(names[cell.text])), None):
-            raise word.error(f"the target {word.text.strip()[:40]!r} is not a number")
-        return y.astype(np.float64)
-    _warn_of_near_twins(cells[0].source, set(names.values()))
-    return y.astype(np.int64) if are_whole else y
+        return RowLabels(codes, values)
+    places, texts = column.distinct
+    for place, text in enumerate(texts):
+        if len(text) > _MAX_LENGTH or _SPREADSHEET_ERROR.fullmatch(text):
+            cause = f"over {_MAX_LENGTH} characters long" if len(text) > _MAX_LENGTH else "an error"
+            raise column.error(places == place, f"holds a label that is {cause}, {{}},")
+    names = [None if t.lower() in _NO_LABEL or canonical(t) in ignored else t for t in texts]
+    words = [name for name in names if name and not is_numeral(name)]
+    if len(words) < len(set(names) - {None}) - 1 and all(map(_marks_a_gap, words)):
+        names = [None if name in words else name for name in names]
+    own = np.array([canonical(name) for name in names if name], str)
+    _warn_of_near_twins(column.places.sources[0], set(own.tolist()))
+    is_whole = all(map(_WHOLE.fullmatch, own))
+    classes, known = np.unique(own.astype(np.int64) if is_whole else own, return_inverse=True)
+    codes = np.full(len(names), UNLABELLED, places.dtype)
+    codes[[name is not None for name in names]] = known
+    return RowLabels(codes[places], classes)
 
 
-def is_numeral(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell.strip().replace(",", ".")) is not None
+def canonical(label: str) -> str:
+    """One spelling for each class: 1, 1.0, 1,0 and 1.0e+00 are the same."""
+    label = unicodedata.normalize("NFC", label.strip()).replace("\N{MINUS SIGN}", "-")
+    if not is_numeral(label) or re.search(r"[eE][+-]?\d{4}", label):
+        return label
+    number = Decimal(label.replace(",", "."))
+    if number == number.to_integral_value():
+        return str(int(number)) if abs(number) < 10**18 else label
+    return repr(float(number))
+
+
+def _marks_a_gap(word: str) -> bool:
+    """As R's NA does, among labels that are numbers."""
+    return word.lower() in MISSING - {"none"}
 
 
 def _warn_of_near_twins(source: str, classes: set[str]) -> None:
@@ -62,14 +77,3 @@ def _warn_of_near_twins(source: str, classes: set[str]) -> None:
         twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
         if twin != name:
             logger.warning("%s: the labels %r and %r count as two classes", source, twin, name)
-
-
-def _canonical(label: str) -> str:
-    """One spelling per class: 1, 1.0, 1,0 and 1.0e+00 are the same."""
-    label = unicodedata.normalize("NFC", label.strip()).replace("\N{MINUS SIGN}", "-")
-    if not is_numeral(label):
-        return label
-    number = Decimal(label.replace(",", "."))
-    if number == number.to_integral_value() and abs(number) < 10**18:
-        return str(int(number))
-    return label.replace(",", ".")

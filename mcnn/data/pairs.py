@@ -1,32 +1,17 @@
 """Find and read the training and test files of a folder or zip."""
 
 import re
-import zipfile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
 from mcnn.data import limits
-from mcnn.data.files.source import READ_ERRORS, read_file, unreadable
-from mcnn.data.readers import parse_series
-from mcnn.data.reading import Reading, Wanted
+from mcnn.data.folders import SUFFIXES, is_one_file, open_folder
+from mcnn.data.keys import Keys, Purpose
+from mcnn.data.reading import Reading
 from mcnn.errors import UserError
 
-# In order of preference: the archive's zips hold several formats, and .ts keeps the most.
-_SUFFIXES = (
-    ".ts",
-    ".tsv",
-    ".csv",
-    ".txt",
-    "",
-    ".arff",
-    ".parquet",
-    ".xlsx",
-    ".xlsm",
-    ".npz",
-    ".npy",
-)
 _SPLIT_FILE = re.compile(r"(?:([^.].*)[_ .-])?(train|test)(\.\w+?)??(?:\.gz)?", re.IGNORECASE)
 
 
@@ -43,84 +28,70 @@ class SplitFiles(NamedTuple):
     test: str
 
 
-def find_splits(location: Path) -> SplitFiles:
-    """The one `X_TRAIN.*` and `X_TEST.*` pair, or among several the one named as `location` is."""
+def is_split(name: str) -> bool:
+    return _SPLIT_FILE.fullmatch(name) is not None
+
+
+def find_splits(location: Path, keys: Keys | None = None) -> SplitFiles | None:
+    """The one `X_TRAIN.*` and `X_TEST.*` pair, or among several the one named as `location` is.
+
+    None for one file, or a folder of recordings.
+    """
+    if is_one_file(location) or (keys and keys.path_pattern):
+        return None
+    with open_folder(location) as folder:
+        names = list(map(PurePosixPath, folder.names))
     own_name = location.resolve().name if location.is_dir() else location.stem
+    ranked = []
+    for file in names:
+        match = _SPLIT_FILE.fullmatch(file.name)
+        if match and (suffix := (match[3] or "").lower()) in SUFFIXES:
+            ranked.append((SUFFIXES.index(suffix), file, match[1], match[2].lower()))
+    depth = min((len(file.parts) for _, file, _, _ in ranked), default=0)
     found: dict[tuple[PurePosixPath, str], dict[str, str]] = {}
-    for file, prefix, split in _split_files(location):
-        found.setdefault((file.parent, prefix or own_name), {}).setdefault(split, str(file))
+    for _, file, prefix, split in sorted(ranked):
+        if len(file.parts) == depth:
+            found.setdefault((file.parent, prefix or own_name), {}).setdefault(split, str(file))
     pairs = [SplitFiles(name, **files) for (_, name), files in found.items() if len(files) == 2]
     pairs = [pair for pair in pairs if pair.name.lower() == own_name.lower()] or pairs
     if len(pairs) > 1:
         listed = ", ".join(pair.train for pair in pairs[:3])
         raise UserError(f"{location}: holds {len(pairs)} datasets ({listed}); give the path of one")
-    if not pairs:
-        lone = next((file for files in found.values() for file in files.values()), None)
+    if found and not pairs and 2 * len(ranked) >= len(names):
         raise UserError(
             f"{location}: needs a pair of files such as Mine_TRAIN.csv and Mine_TEST.csv; "
-            + (f"{lone} has no partner" if lone else "found neither")
+            f"{ranked[0][1]} has no partner"
         )
-    return pairs[0]
+    return next(iter(pairs), None)
 
 
-def read_splits(location: Path, wanted: Wanted | None = None) -> tuple[Dataset, Reading, Reading]:
+def read_splits(
+    location: Path, keys: Keys | None = None, is_dealt: bool = False
+) -> tuple[Dataset, Reading, Reading]:
     """Both splits, padded to one length and with one type of label, and each as it was read."""
-    files, wanted = find_splits(location), wanted or Wanted()
-    train = _read_split(location, files.train, wanted)
-    test = _read_split(location, files.test, wanted.like(train.schema))
+    from mcnn.data.reader import read_member  # pandas is slow to import, and a plan needs none.
+
+    if not (files := find_splits(location)):
+        raise UserError(
+            f"{location}: has no test split; it needs a pair of files such as Mine_TRAIN.csv and "
+            "Mine_TEST.csv. Read one file or a folder of recordings with read_series"
+        )
+    keys, purpose = keys or Keys(), Purpose(is_split=True)
+    with open_folder(location) as folder:
+        train = read_member(folder, files.train, keys, purpose._replace(is_dealt=is_dealt))
+        test = read_member(folder, files.test, keys, purpose._replace(trained=train.schema))
     (X_train, y_train), (X_test, y_test) = train[:2], test[:2]
     assert y_train is not None
     assert y_test is not None
     if X_train.shape[1:-1] != X_test.shape[1:-1]:
         raise UserError(f"{location}: {files.train} and {files.test} differ in number of channels")
-    if y_train.dtype.kind == "f":
-        y_test = _as_targets(location / files.test, y_test)
-    elif y_train.dtype.kind != y_test.dtype.kind:
+    if y_train.dtype.kind != y_test.dtype.kind:
         y_train, y_test = y_train.astype(str), y_test.astype(str)
     if y_train.dtype.kind != "f":
         _check_classes(location / files.train, y_train, y_test)
     length = max(X_train.shape[-1], X_test.shape[-1])
     X_train, X_test = _padded(X_train, length, location), _padded(X_test, length, location)
     return Dataset(X_train, y_train, X_test, y_test), train, test
-
-
-def _split_files(location: Path) -> list[tuple[PurePosixPath, str | None, str]]:
-    """Each file that is named like a split, with its prefix and split, best format first."""
-    ranked = []
-    for file in map(PurePosixPath, _list_files(location)):
-        match = _SPLIT_FILE.fullmatch(file.name)
-        if match and (suffix := (match[3] or "").lower()) in _SUFFIXES:
-            ranked.append((_SUFFIXES.index(suffix), file, match[1], match[2].lower()))
-    return [item[1:] for item in sorted(ranked)]
-
-
-def _list_files(location: Path) -> list[str]:
-    try:
-        if location.is_dir():
-            files = [file for file in location.iterdir() if file.is_file()]
-            if not any(_SPLIT_FILE.fullmatch(file.name) for file in files):
-                files = [file for file in location.glob("*/*") if file.is_file()]
-            return [file.relative_to(location).as_posix() for file in files]
-        with zipfile.ZipFile(location) as archive:
-            return [name for name in archive.namelist() if not name.endswith("/")]
-    except zipfile.BadZipFile:
-        raise UserError(
-            f"{location}: not a folder or an intact zip holding X_TRAIN.* and X_TEST.*"
-        ) from None
-    except READ_ERRORS as error:
-        raise unreadable(location, error) from None
-
-
-def _read_split(location: Path, name: str, wanted: Wanted) -> Reading:
-    file = read_file(location / name) if location.is_dir() else read_file(location, name)
-    return parse_series(file, wanted)
-
-
-def _as_targets(test_file: Path, y: np.ndarray) -> np.ndarray:
-    try:
-        return y.astype(np.float64)
-    except ValueError as error:
-        raise UserError(f"{test_file}: the training targets are numbers, but {error}") from None
 
 
 def _check_classes(train_file: Path, y_train: np.ndarray, y_test: np.ndarray) -> None:

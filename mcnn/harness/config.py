@@ -14,27 +14,20 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
+from mcnn.data.keys import Keys
 from mcnn.errors import UserError
 from mcnn.harness.overrides import choices, combinations, literal
 
 SEARCHES = ("halving", "full", "none")
-TASKS = ("auto", "classification", "regression")
 MAX_FOLDS = 1000
 SEED_LIMIT = 2**32  # numpy's
 
 
-@dataclass
-class DataConfig:
+@dataclass(kw_only=True)
+class DataConfig(Keys):
     dir: Any  # a folder, or several
     offline: bool | None
-    label_column: str | None
-    id_column: str | None
-    time_column: str | None
-    group_column: str | None
-    window: int | None
-    hop: int | None
     independent: bool
-    task: str
 
 
 @dataclass
@@ -67,8 +60,6 @@ class RunConfig:
     def __post_init__(self) -> None:
         if self.search not in SEARCHES:
             raise UserError(f"search must be one of {', '.join(SEARCHES)}, not {self.search!r}")
-        if self.data.task not in TASKS:
-            raise UserError(f"data.task must be one of {', '.join(TASKS)}, not {self.data.task!r}")
         if not 2 <= self.cv <= MAX_FOLDS:
             raise UserError(f"cv must be from 2 to {MAX_FOLDS}")
         for key in ("seed", "resample"):

@@ -1,5 +1,6 @@
 """The data of a run, and the facts about it that a run's identity needs."""
 
+import json
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from mcnn.data.archive.catalogue import find_entry
-from mcnn.data.datasets import dataset_name, is_archive_copy, is_one_file, locate
+from mcnn.data.datasets import dataset_name, is_archive_copy, locate
 from mcnn.data.files.source import errors_named
-from mcnn.data.pairs import read_splits
-from mcnn.data.readers import read_path
-from mcnn.data.reading import Wanted
+from mcnn.data.folders import files_on_disk, glob_root, is_glob
+from mcnn.data.keys import KEY_NAMES, Keys, Purpose
+from mcnn.data.pairs import find_splits, read_splits
 from mcnn.data.splits.trials import Trial, cross_validation, held_out_trial
 from mcnn.errors import UserError
 from mcnn.harness.config import RunConfig
@@ -29,24 +30,25 @@ class DatasetFacts:
     description: str
     archive_copy: bool
     is_regression: bool
+    schema: dict[str, Any] | None  # None for an archive's own files, which name nothing
 
 
 def load_data(config: RunConfig) -> tuple[Trial, DatasetFacts]:
     location, data = locate_data(config), config.data
-    columns = data.label_column, data.id_column, data.time_column, data.group_column
-    wanted = (True, None, *columns, data.window, data.hop)
-    parts, is_copy = _read(config.dataset, location, wanted, data.task, file_stamps(location))
+    keys = json.dumps({name: getattr(data, name) for name in KEY_NAMES})
+    stamps = file_stamps(location, data.labels_file)
+    parts, is_copy = _read(config.dataset, location, keys, config.resample > 0, stamps)
     # An archive's splits stay those of the published results.
     seek_overlaps = not (is_copy or data.independent)
     with errors_named(str(location)):
-        if is_one_file(location):
-            trial = cross_validation(parts, config.cv, config.resample, seek_overlaps)
+        if len(parts) == 1:
+            trial = cross_validation(parts[0], config.cv, config.resample, seek_overlaps)
         else:
             splits, train, test = parts
             trial = held_out_trial(splits, train, test, config.resample, seek_overlaps)
     if trial.folds is None:
         trial = _check_sides(trial, config)
-    name, (X, y, _, _) = dataset_name(config.dataset), trial.data
+    name, (X, y, _, _) = dataset_name(config.dataset, data), trial.data
     description = trial.description + f"; not the archive's {name}" * bool(
         find_entry(name) and not is_copy
     )
@@ -58,6 +60,7 @@ def load_data(config: RunConfig) -> tuple[Trial, DatasetFacts]:
         description,
         is_copy,
         y.dtype.kind == "f",
+        None if is_copy and not trial.schema.has_header else trial.schema.to_json(),
     )
 
 
@@ -65,35 +68,28 @@ def locate_data(config: RunConfig) -> Path:
     return locate(config.dataset, config.data.dir, config.data.offline)
 
 
-def file_stamps(location: Path) -> str:
+def file_stamps(location: Path, labels_file: str | None) -> str:
     """Changes whenever a file that could be read for `location` does."""
-    files = (
-        [location, *location.glob("*"), *location.glob("*/*")] if location.is_dir() else [location]
-    )
+    files = files_on_disk(location)
+    if labels_file:
+        beside = glob_root(location) if is_glob(location) else location.parent
+        files += [Path(labels_file).expanduser(), beside / labels_file]
     stats = ((str(file.resolve()), file.stat()) for file in sorted(files) if file.is_file())
     return repr([(name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])
 
 
 @lru_cache(maxsize=1)  # A sweep's runs of one dataset follow each other.
-def _read(
-    asked: str, location: Path, wanted: tuple[Any, ...], task: str, _: str
-) -> tuple[Any, bool]:
-    if is_one_file(location):
-        reading = read_path(location, Wanted(*wanted))
-        return reading._replace(y=_for_task(reading.y, task)), False
-    data, train, test = read_splits(location, Wanted(*wanted))
-    is_copy = is_archive_copy(asked, location, data) and not train.cuts
-    data = data._replace(y_train=_for_task(data.y_train, task), y_test=_for_task(data.y_test, task))
-    return (data, train._replace(y=data.y_train), test), is_copy
+def _read(asked: str, location: Path, as_json: str, is_resample: bool, _: str) -> tuple[Any, bool]:
+    from mcnn.data.reader import read  # pandas is slow to import, and a plan may need none.
 
-
-def _for_task(y: Any, task: str) -> np.ndarray:
-    if task == "classification" and y.dtype.kind == "f":
-        return y.astype(str)
-    try:
-        return y.astype(float) if task == "regression" else y
-    except ValueError as error:
-        raise UserError(f"data.task=regression needs numbers as targets: {error}") from None
+    keys = Keys(**json.loads(as_json))
+    if not find_splits(location, keys):
+        return [read(location, keys, Purpose(is_dealt=True))], False
+    data, train, test = read_splits(location, keys, is_resample)
+    is_copy = is_archive_copy(asked, location, data) and not (
+        train.cuts or keys.channels or keys.ignore_labels
+    )
+    return (data, train, test), is_copy
 
 
 def _check_sides(trial: Trial, config: RunConfig) -> Trial:
@@ -106,5 +102,5 @@ def _check_sides(trial: Trial, config: RunConfig) -> Trial:
             f"{config.dataset}: {shared[0].item()!r} of {config.data.group_column!r} is in both "
             "files. Use resample=1, which keeps each group on one side, or data.group_column=none"
         )
-    warning = f"; {len(shared)} subjects are in both files, so the error is not that for new ones"
+    warning = f"; {len(shared)} {trial.split_by}s are in both files, so the error is not that for new ones"
     return trial._replace(description=trial.description + warning * bool(len(shared)))

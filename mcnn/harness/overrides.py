@@ -8,11 +8,12 @@ from os.path import exists, expanduser
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from mcnn.data import keys
 from mcnn.data.archive.catalogue import GROUPS
 from mcnn.errors import UserError
 
 TEXT_KEYS = {"dataset", "out", "data.dir", "tracking.store"}
-TEXT_KEYS |= {f"data.{role}_column" for role in ("label", "id", "time", "group")}
+TEXT_KEYS |= {f"data.{name}" for name in (*keys.TEXT_KEYS, *keys.LIST_KEYS)}
 
 
 def literal(text: str) -> str:

@@ -48,6 +48,7 @@ class Run:
             "resample": config.resample,
             "settings": self.settings,
             "data_fingerprint": facts.fingerprint,
+            **({"schema": facts.schema} if facts.schema else {}),
         }
         self.id = checksum(json.dumps(self.identity, sort_keys=True).encode())[:ID_LENGTH]
         self.folder = Path(config.out) / folder_name(self.identity | {"id": self.id})
@@ -57,7 +58,7 @@ class Run:
 
     def reusable_record(self) -> Record | None:
         """A damaged record is made again. One of a newer format raises, even under `rerun`."""
-        record = finished_record(self.folder)
+        record = finished_record(self.folder, hasattr(self.estimator, "save"))
         return None if self.config.rerun else record
 
     def complete(self, trial: Trial, device: str, wait: bool = True) -> bool:
@@ -88,9 +89,7 @@ class Run:
         )
         fit_seconds = cache.seconds - predict_seconds
         if hasattr(self.estimator, "export_weights"):
-            self.estimator.file_schema_ = plain(
-                dict(trial.schema)
-            )  # so that it reads new files alike
+            self.estimator.file_schema_ = trial.schema.to_json()  # to read new files alike
 
         # From the text, so that anyone who reads the file gets the same figures.
         is_regression = self.facts.is_regression

@@ -9,9 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from mcnn.baselines.published import PAPER_DECIMALS
+from mcnn.data.files.cells import MAYBE_THOUSANDS
+from mcnn.data.files.formats import open_content
+from mcnn.data.files.frame import Frame, Row
 from mcnn.data.files.source import Line, read_file
 from mcnn.data.files.spreadsheets import unguard_formula
-from mcnn.data.tables import Table, check_decimal_marks, read_table
 from mcnn.errors import UserError
 from mcnn.report import errors_layout
 from mcnn.report.columns import MCNN
@@ -38,8 +40,7 @@ def read_errors(
     drop_incomplete: bool = False,
 ) -> Comparison:
     """Read a table. Whatever is passed over is named in the comparison's notes."""
-    table = read_table(read_file(path, max_bytes=MAX_BYTES))
-    values, notes, headings = _parse(table)
+    values, notes, headings = _parse(str(path), *_read_rows(path))
     values = errors_layout.methods_by_datasets(values, notes)
     try:
         if values.shape[1] < 2:
@@ -62,46 +63,57 @@ def read_errors(
     return Comparison(errors, list(errors.index[enough]), ranked, control, decimals, notes=notes)
 
 
-def _parse(table: Table) -> tuple[pd.DataFrame, list[str], str]:
+def _read_rows(path: Path) -> tuple[list[Row], str]:
+    """Every cell as text, since its number of places matters; and the delimiter."""
+    content = open_content(read_file(path, max_bytes=MAX_BYTES))
+    if isinstance(content, dict) or (isinstance(content, Frame) and not content.header):
+        raise UserError(f"{path}: it is not a table.")
+    if not isinstance(content, Frame):
+        return content.rows(None), getattr(content, "delimiter", ",")
+    if len(content) > 2 * MAX_DATASETS:
+        raise UserError(f"{path}: {_TOO_LARGE}.")
+    cells = zip(*(column.written().tolist() for column in content.columns.values()), strict=True)
+    rows = enumerate([content.header or [], *map(list, cells)], 1)
+    return [Row(Line(str(path), number), row, len(row)) for number, row in rows], ","
+
+
+def _parse(source: str, rows: list[Row], delimiter: str) -> tuple[pd.DataFrame, list[str], str]:
     """`Decimal`s, which remember how many places were written; notes; and the text above them."""
-    if len(table.rows) * table.widths.max(initial=0) > 2 * MAX_DATASETS * MAX_METHODS:
-        raise UserError(f"{table.source}: {_TOO_LARGE}.")
-    cells = table.text().map(one_line) if table.rows else pd.DataFrame()
-    start = _find_header(table, cells)
+    widths = pd.Series([len(row.cells) for row in rows], dtype=int)
+    if not rows:
+        raise UserError(f"{source}: the file is empty.")
+    if len(rows) * widths.max() > 2 * MAX_DATASETS * MAX_METHODS:
+        raise UserError(f"{source}: {_TOO_LARGE}.")
+    cells = pd.DataFrame([row.cells for row in rows], dtype=object).fillna("").map(one_line)
+    start = _find_header([row.line for row in rows], cells)
     header, below = cells.iloc[start], cells.iloc[start + 1 :]
     body = below[[_is_data(row, header.tolist()) for row in below.to_numpy().tolist()]]
-    if (
-        (table.widths[body.index] == table.widths[start] + 1).all()
-        and header[0]
-        and _are_words(body[0])
-    ):
+    if (widths[body.index] == widths[start] + 1).all() and header[0] and _are_words(body[0]):
         header = header.shift(fill_value="")  # R gives its row names no heading.
     header = header.map(unguard_formula)
     name_column, methods, remarks = _classify_columns(header, body)
     for name, times in Counter(header[methods]).items():
         if times > 1:
-            raise table.rows[start].error(f"the method {name!r} is named {times} times")
+            raise rows[start].line.error(f"the method {name!r} is named {times} times")
 
     lines: dict[str, Line] = {}
     for index, row in zip(body.index, body.to_numpy().tolist(), strict=True):
-        line, name = table.rows[index], unguard_formula(row[name_column])
-        _check_row(line, row, table.written_width(index), name_column, methods, remarks)
+        line, name = rows[index].line, unguard_formula(row[name_column])
+        _check_row(line, row, rows[index].n_written, name_column, methods, remarks)
         if lines.setdefault(name, line) is not line:
             raise line.error(f"{name!r} is already on line {lines[name].number}")
     written = [
         [line._replace(text=cell) for cell in row]
         for line, row in zip(lines.values(), body[methods].to_numpy(), strict=True)
     ]
-    _check_notation(
-        [c for row in written for c in row if _NUMBER.fullmatch(c.text)], table.delimiter
-    )
+    _check_notation([c for row in written for c in row if _NUMBER.fullmatch(c.text)], delimiter)
     names = header[methods].tolist()
     numbers = [list(map(_to_number, row, names)) for row in written]
     values = pd.DataFrame(numbers, index=list(lines), columns=names, dtype=object)
     values.index.name = header[name_column]
 
     notes = [
-        f"Line {table.rows[index].number} is not read as a dataset: {_first(row)[:60]}"
+        f"Line {rows[index].line.number} is not read as a dataset: {_first(row)[:60]}"
         for index, row in cells.drop(index=[start, *body.index]).iterrows()
     ]
     notes += [f"The column {name} is not read as errors." for name in header[remarks] if name]
@@ -117,19 +129,17 @@ def _first(cells: pd.Series) -> str:
     return next(filter(None, cells), "")
 
 
-def _find_header(table: Table, cells: pd.DataFrame) -> int:
+def _find_header(lines: list[Line], cells: pd.DataFrame) -> int:
     """The fullest row above the first that holds errors. Any rows above it are titles."""
     rows = [row[1:] for row in cells.to_numpy().tolist()]
     if not any(_NUMBER.fullmatch(cell) for row in rows for cell in row):
         raise UserError(
-            f"{table.source}: no errors found; expected a row per dataset and a column per method."
+            f"{lines[0].source}: no errors found; expected a row per dataset and a column per method."
         )
     headings = list(takewhile(_could_be_heading, rows))
     widths = [sum(map(bool, row)) for row in headings]
     if not any(widths):
-        raise table.rows[len(widths)].error(
-            "this holds errors, but no line above names the methods"
-        )
+        raise lines[len(widths)].error("this holds errors, but no line above names the methods")
     return widths.index(max(widths))
 
 
@@ -186,7 +196,17 @@ def _check_row(
 
 
 def _check_notation(numbers: list[Line], delimiter: str) -> None:
-    check_decimal_marks(numbers, delimiter)
+    commas = [cell for cell in numbers if "," in cell.text]
+    if commas and (point := next((cell for cell in numbers if "." in cell.text), None)):
+        raise commas[0].error(
+            f"{commas[0].text[:40]!r} has a comma but line {point.number} has a point; "
+            "use one separator, one decimal mark and no thousands separators"
+        )
+    if commas and delimiter != ";" and all(MAYBE_THOUSANDS.fullmatch(c.text) for c in commas):
+        raise commas[0].error(
+            f"the comma in {commas[0].text!r} may mark decimals or thousands; "
+            "use decimal points and no thousands separators"
+        )
     if any("%" in cell.text for cell in numbers):
         for cell in numbers:
             if "%" not in cell.text and float(cell.text.replace(",", ".")) > 1:

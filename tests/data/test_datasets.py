@@ -59,7 +59,7 @@ def test_a_name_wins_over_a_folder_in_the_working_directory(folder, monkeypatch)
         ("no/such/place", {}, "no such folder or zip"),
         ("Cofee", {}, "did you mean Coffee"),
         ("Coffee", {"resample": -1}, "resample must be"),
-        (__file__, {}, "one file has no test split"),
+        (__file__, {}, "has no test split"),
     ],
 )
 def test_mistakes(name, options, message):

@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from mcnn import load_dataset, read_series
-from mcnn.data import limits, tables
+from mcnn.data import limits
+from mcnn.data.files import source
 from mcnn.data.datasets import is_archive_copy
-from mcnn.data.readers import read_path
-from mcnn.data.reading import Wanted
+from mcnn.data.keys import Keys, Purpose
+from mcnn.data.reader import read as read_path
 from mcnn.errors import UserError
 
 BARE = {"header": False, "index": False}
@@ -105,7 +106,7 @@ def test_the_awkward_wide_files(shared):
         interleaved = path.stem == "interleaved_channels"
         assert_array_equal(found_X, X.reshape(30, 4, 3).swapaxes(1, 2) if interleaved else X)
         assert_array_equal(pd.factorize(found_y)[0], y)
-    described = read_path(shared / "awkward/wide/months.csv", Wanted()).describe()
+    described = read_path(shared / "awkward/wide/months.csv", Keys(), Purpose()).describe()
     assert described == "30 series, 1 channel, 12 points; 3 classes from column 'outcome'"
 
 
@@ -194,9 +195,22 @@ def test_the_test_split_is_read_as_the_training_split_was(write):
     assert_array_equal(load_dataset(folder).X_test, X)
 
 
-def test_a_subject_is_the_label_where_nothing_else_can_be(write):
+@pytest.mark.parametrize("name", ["subject", "patient_id", "age", "store_id", "trial"])
+def test_what_is_named_as_something_else_is_the_label_only_if_asked(write, name):
     X, y = made()
-    assert_array_equal(read_series(write(label_first(X, y, "subject").to_csv(**NAMED)))[1], y)
+    path = write(label_first(X, y, name).to_csv(**NAMED))
+    with pytest.raises(UserError, match=rf"data\.label_column={name}"):
+        read_series(path)
+    assert_array_equal(read_series(path, label_column=name)[1], y)
+
+
+@pytest.mark.parametrize("header", [False, True])
+def test_an_unlabelled_tables_first_column_is_no_label(write, header):
+    X, _ = made(60)
+    counts = np.random.default_rng(0).poisson(3, X.shape)
+    for table in pd.DataFrame(X).reset_index(names="reading"), pd.DataFrame(counts):
+        with pytest.raises(UserError, match="no column looks like labels"):
+            read_series(write(table.to_csv(header=header, index=False), "mine.csv"))
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx", "csv.gz"])
@@ -221,11 +235,11 @@ def test_packed_files_are_measured_unpacked(write, monkeypatch):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_both_of_pandas_engines_read_the_same(write, monkeypatch, layout):
+def test_a_file_of_many_blocks_reads_the_same(write, monkeypatch, layout):
     X, y = made()
     X[2, 4] = np.nan
     path = write(LAYOUTS[layout](X, y).replace(",,", ", NA ,").replace("  ", " NA "))
-    monkeypatch.setattr(tables, "_ARROW_BYTES", 1000)
+    monkeypatch.setattr(source, "BLOCK_SIZE", 3000)
     assert_array_equal(read_series(path)[0], X)
 
 

@@ -1,6 +1,7 @@
 """Tables with a row for each time point, as people save them."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcnn import read_series
-from mcnn.data.files import source as text
-from mcnn.data.readers import read_path
-from mcnn.data.reading import Wanted
-from mcnn.data.sampling import to_grid
+from mcnn.data.files import source
+from mcnn.data.keys import Keys, Purpose
+from mcnn.data.reader import read as read_path
+from mcnn.data.time import grid as grids
 from mcnn.data.splits.dealing import even_folds
 from mcnn.data.splits.trials import cross_validation
 from mcnn.errors import UserError
@@ -37,13 +38,20 @@ def recordings():
 
 @pytest.fixture
 def read(tmp_path):
-    def call(table, wanted=Wanted(), name="mine.csv", **options):  # noqa: B008
+    def call(table, keys=None, trained=None, name="mine.csv", **options):
         path = tmp_path / name
         save = table.to_parquet if name.endswith(".parquet") else table.to_csv
         save(path, **{"index": False} | options)
-        return read_path(path, wanted)
+        return read_path(
+            path, keys or Keys(), Purpose("auto" if trained else True, trained=trained)
+        )
 
     return call
+
+
+def to_grid(values, times, cut_at_gaps):
+    ends = np.array([0, len(times)])
+    return grids.to_grid([values], np.arange(len(times)), ends, times, None, cut_at_gaps)
 
 
 def stamps(table, form):
@@ -69,6 +77,7 @@ CHANGES = {
     "other words": lambda t: t.rename(columns={"id": "prise", "time": "instant"}),
     "age and sex": lambda t: t.assign(age=t["subject"].map(len) + 30.5, sex=t["subject"] == "bo"),
     "no clock, and notes": lambda t: t.drop(columns="time").assign(note="ok", place="lab"),
+    "a row for each channel": lambda t: t.melt(["id", "time", "label", "subject"]),
     "row numbers": lambda t: t.assign(counter=np.arange(len(t))),
     "a jittery second clock": lambda t: t.assign(host=1.7e9 + (t.index + t["ax"] / 9) / 50),
     "a coarse second clock": lambda t: t.assign(host=1.7e9 + t.index // 20),
@@ -82,7 +91,7 @@ def test_every_layout_gives_the_same_series(read, change):
     reading = read(CHANGES[change](recordings()))
     np.testing.assert_array_equal(reading.X, VALUES)
     assert reading.y.tolist() == LABELS
-    assert reading.groups.tolist() == ["ann"] * 4 + ["bo"] * 4 + ["cy"] * 4
+    assert reading.units["subject"].tolist() == ["ann"] * 4 + ["bo"] * 4 + ["cy"] * 4
 
 
 @pytest.mark.parametrize("is_large", [False, True])
@@ -100,7 +109,7 @@ def test_every_layout_gives_the_same_series(read, change):
 )
 def test_every_format_gives_the_same_series(read, options, is_large, monkeypatch):
     if is_large:
-        monkeypatch.setattr(text, "_HEAD_BYTES", 4000)
+        monkeypatch.setattr(source, "BLOCK_SIZE", 2000)
     table = recordings().assign(id=lambda t: t["id"].str[1:].str.zfill(3))
     reading = read(table.replace({"label": {"run": "NA"}}), **options)
     np.testing.assert_array_equal(reading.X, VALUES)
@@ -126,14 +135,16 @@ def test_gaps_are_interpolated_and_repeats_averaged(read):
 def test_neither_a_labels_code_nor_an_unnamed_subject_is_a_channel(read):
     stream = recordings().drop(columns=["id", "subject"]).assign(time=np.arange(360))
     stream = stream.assign(code=1 * (stream["label"] == "run"), who=stream["time"] // 120)
-    reading = read(stream, Wanted(window=30))
+    with pytest.raises(UserError, match=r"'who' holds a few values.*data\.channels='\[ax,ay\]'"):
+        read(stream, Keys(window=30))
+    reading = read(stream, Keys(window=30, group_column="who"))
     np.testing.assert_array_equal(reading.X, VALUES)
-    assert reading.kept_together.tolist() == [0] * 4 + [1] * 4 + [2] * 4
+    assert reading.units["subject"].tolist() == ["0"] * 4 + ["1"] * 4 + ["2"] * 4
 
 
 def test_what_only_rises_is_a_channel_if_its_rate_differs(read):
     table = recordings().assign(km=lambda t: t["time"] * t["label"].map(len) + t.index // 30)
-    assert read(table).schema["channels"] == ["ax", "ay", "km"]
+    assert read(table).schema.channels == ("ax", "ay", "km")
 
 
 def calendar(start, step, form):
@@ -187,17 +198,17 @@ def test_a_clock_without_a_date_goes_round(read, clock, order):
 @given(st.sets(st.integers(1, 28), min_size=1, max_size=2))
 def test_lost_rows_are_not_taken_for_rounding(lost):
     times = np.delete(np.arange(30.0), list(lost))
-    grid = to_grid([times], np.zeros(len(times), int), times, None, cut_at_gaps=False)
-    np.testing.assert_allclose(grid.values[0], np.arange(30))
+    grid = to_grid(times, times, cut_at_gaps=False)
+    np.testing.assert_allclose(grid.place(0), np.arange(30))
 
 
 def test_new_data_has_its_packed_dates_read_as_training_had(read):
     table = recordings().assign(time=np.tile(CLOCKS["%Y%m%d"], 12))
     schema = read(table).schema
-    np.testing.assert_array_equal(read(table, Wanted().like(schema)).X, VALUES)
+    np.testing.assert_array_equal(read(table, trained=schema).X, VALUES)
     # A model that took them for plain numbers keeps the grid that it learned on.
-    earlier = {key: value for key, value in schema.items() if key != "packing"} | {"step": 1}
-    assert read(table, Wanted().like(earlier)).X.shape[2] > 30
+    earlier = replace(schema, packing=None, step=1)
+    assert read(table, trained=earlier).X.shape[2] > 30
 
 
 @quick
@@ -206,8 +217,8 @@ def test_rows_stamped_on_arrival_keep_their_rate_and_a_pause_still_cuts(size, se
     rng, rows = np.random.default_rng(seed), np.arange(200 * size)
     arrivals = 20 * size * (np.arange(200) + rng.uniform(0, 0.2, 200) + 50 * (np.arange(200) > 99))
     times = (arrivals[rows // size] + 0.4 * (rows % size)).round()
-    grid = to_grid([rows * 1.0], 0 * rows, times, None, cut_at_gaps=True)
-    np.testing.assert_array_equal(grid.values[0], rows)
+    grid = to_grid(rows * 1.0, times, cut_at_gaps=True)
+    np.testing.assert_array_equal(grid.place(0), rows)
     assert grid.starts.tolist() == [0, 100 * size, 200 * size]
     assert grid.step == pytest.approx(20, rel=0.05)
 
@@ -216,7 +227,7 @@ def test_rows_stamped_on_arrival_keep_their_rate_and_a_pause_still_cuts(size, se
 @given(st.floats(0.3, 2), st.integers(0, 999))
 def test_irregular_sampling_keeps_its_times(spread, seed):
     times = np.random.default_rng(seed).lognormal(0, spread, 300).cumsum()
-    grid = to_grid([times], np.zeros(300, int), times, None, cut_at_gaps=False)
+    grid = to_grid(times, times, cut_at_gaps=False)
     assert grid.notes == [f"gaps and uneven steps interpolated to a step of {grid.step:g}"]
 
 
@@ -226,20 +237,20 @@ def test_a_coarse_clock_keeps_every_row(read):
 
 
 def test_new_data_is_put_on_trainings_grid_with_its_channels_by_name(read):
-    trained = Wanted("auto").like(read(recordings()).schema)
+    trained = read(recordings()).schema
     new = recordings().iloc[:30:2][["ay", "time", "ax"]]
-    reading = read(new, trained)
+    reading = read(new, trained=trained)
     np.testing.assert_array_equal(reading.X[0, :, ::2], VALUES[0, :, ::2])
     with pytest.raises(UserError, match="column 'ay', which training had"):
-        read(recordings().drop(columns="ay"), trained)
+        read(recordings().drop(columns="ay"), trained=trained)
     with pytest.raises(UserError, match="use one unit"):
-        read(recordings().assign(time=lambda t: t["time"] / 1000), trained)
+        read(recordings().assign(time=lambda t: t["time"] / 1000), trained=trained)
 
 
 def test_no_window_spans_a_long_gap_and_each_takes_its_commonest_label(read):
     table = recordings().iloc[:60].drop(columns=["id", "subject"])
     table["time"] = np.r_[0:25, 1000:1035]
-    reading = read(table, Wanted(window=12, hop=12))
+    reading = read(table, Keys(window=12, hop=12))
     assert reading.keys["time"].tolist() == ["0", "12", "1000", "1012"]
     assert reading.y.tolist() == ["run", "run", "walk", "walk"]
 
@@ -251,13 +262,12 @@ def test_no_window_spans_a_long_gap_and_each_takes_its_commonest_label(read):
         (lambda t: t.set_axis([*t.columns[:4], "a", "b"], axis=1), r"data\.label_column"),
         (lambda t: t.assign(patient=t["id"]), r"data\.group_column"),
         (lambda t: t.drop(columns=["id", "subject"]), r"data\.id_column"),
-        (lambda t: t.assign(ax=t["ax"].where(t.index != 40, "oops")), "'oops'.* row 41"),
-        (lambda t: t.assign(time=t["time"].where(t.index != 3)), "has no time in data row 4"),
+        (lambda t: t.assign(ax=t["ax"].where(t.index != 40, "oops")), "line 42: .*'oops'"),
+        (lambda t: t.assign(time=t["time"].where(t.index != 3)), "line 5: .*has no time"),
         (lambda t: t.assign(time="2026-W" + t["time"].astype(str)), r"data\.time_column=none"),
-        (lambda t: t.assign(ax=[f"{n * 7:,}" for n in t.index]), "'1,001'.* decimals or thousands"),
+        (lambda t: t.assign(ax=[f"{n * 7:,}" for n in t.index]), "'1,001'.* thousands separators"),
         (lambda t: t.assign(ax=[f"{n + 1e3:,.1f}" for n in t.index]), "'1,000.0', not a number"),
         (lambda t: t.assign(ax=t["ax"].where(t["ax"] > 0.3, "low")), "'low', not a number"),
-        (lambda t: t.melt(["id", "time", "label", "subject"]), "names a channel in each row"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_cause(read, change, cause):
@@ -291,7 +301,7 @@ def test_a_wide_tables_subject_is_a_group_and_no_value(read):
     table = pd.DataFrame(VALUES[:, 0]).add_prefix("t")
     reading = read(table.assign(subject=np.arange(12) // 4, outcome=LABELS))
     np.testing.assert_array_equal(reading.X, VALUES[:, 0])
-    assert (reading.y.tolist(), len(set(reading.groups))) == (LABELS, 3)
+    assert (reading.y.tolist(), len(set(reading.units["subject"]))) == (LABELS, 3)
 
 
 @quick
@@ -307,7 +317,7 @@ def test_folds_keep_groups_whole_and_spread_classes_evenly(n_groups, n_folds, se
 
 def test_a_stream_is_split_in_blocks_and_no_training_window_overlaps_a_test_one(read):
     stream = recordings().drop(columns=["id", "subject"]).assign(time=np.arange(360))
-    reading = read(stream, Wanted(window=10, hop=2))
+    reading = read(stream, Keys(window=10, hop=2))
     trial, starts = cross_validation(reading, 5, 0), reading.keys["time"].astype(int)
     assert np.count_nonzero(np.diff(trial.folds)) == 4
     for train, test in trial.fold_rows():

@@ -81,14 +81,13 @@ def test_files_as_people_save_them(write, variant):
         ("label,a,b\n", "no series"),
         ("1\n2\n", "line 1: the series has no values"),
         (CLEAN.encode("utf-16"), "line 1: not UTF-8"),
-        (CLEAN.replace("0.75", "inf"), "line 2: value 2 is infinite"),
-        (CLEAN.replace("0.5", "O.5"), "line 1: value 1, 'O.5', is not a number"),
-        ("\n" + CLEAN.replace("\n2,", "\n,"), "line 3: the label is missing"),
+        (CLEAN.replace("0.75", "inf"), "line 2: column '3' is infinite"),
+        (CLEAN.replace("0.5", "O.5"), "line 1: column '2' holds 'O.5', not a number"),
         ("0,1,2,3\n" + CLEAN, "line 1: cannot tell"),
         ("kind,400,450,500\n" + WORDS, "line 1: cannot tell"),
         ("kind,400,450,720\n" + CLEAN, "line 1: cannot tell"),
         ("label,a,b\n" + CLEAN, "line 2: 4 cells, but the header on line 1 names 3"),
-        ("label,t1,t10,t2\n" + CLEAN, "line 1: .* out of order"),
+        ("label,t1,t10,t2\n" + CLEAN, "out of order"),
         (
             "who,what,t1,t2,t3\n" + each_line("{index},{}").replace("2,1,", "1,1,"),
             "'who' or 'what' could be the label",
@@ -96,13 +95,13 @@ def test_files_as_people_save_them(write, variant):
         (WORDS + "Total,4.5,7.5,6.75\n", "line 4: a 'total' row"),
         (CLEAN + "spread,1,2,4\n", "line 4: the label 'spread' is the only one"),
         ('"two\nlines,1,2\n', "line 1: a quote is not closed"),
-        ("1\t1,234\t17\n2\t2,500\t9\n", "line 1: .* decimals or thousands"),
+        ("1\t1,234\t17\n2\t2,500\t9\n", "line 1: .*'1,234'.* thousands separators"),
         ("1;1.234,5;17\n2;2,5;9\n", "line 1: .* one decimal mark"),
         (TS, "line 4: the file ends before any series"),
         (TS + "1,2:1\n1,2", "line 6: no ':label'"),
         (TS + "1,2:1\n1:2", "line 6: 1 values where the first series has 2"),
         (TS + "1,2:1\n1,2:3,4:2", "line 6: 2 channels"),
-        ("@timeStamps true\n" + TS + "(0,1):1", "one time point"),
+        ("@timeStamps true\n" + TS + "(0,1):1", "no column of numbers varies"),
         ("@classLabel false\n@data\n1,2", "declares no labels"),
         (ARFF + "@attribute c {1}\n@data\n1,2,1", "line 7: 2 values where the header declares 3"),
         (ARFF + "@data\n{0 1}", "sparse"),
@@ -113,9 +112,9 @@ def test_bad_files_name_the_file_line_and_cause(write, content, message):
         read_series(write(content))
 
 
-@pytest.mark.parametrize("path", ["absent.csv", "."])
-def test_unreadable_path(tmp_path, path):
-    with pytest.raises(UserError, match="cannot be read"):
+@pytest.mark.parametrize(("path", "cause"), [("absent.csv", "cannot be read"), (".", "no file")])
+def test_unreadable_path(tmp_path, path, cause):
+    with pytest.raises(UserError, match=cause):
         read_series(tmp_path / path)
 
 
@@ -139,7 +138,8 @@ def test_missing_values_and_unequal_lengths(write):
         (CLEAN + "2,0.5\n", "line 4: 1 values where every other series has 3"),
         (WORDS.replace("up", "Up", 1), "'Up' and 'up' count as two classes"),
         ("label,t3,t2,t1\n" + CLEAN, "count down"),
-        (SAME_AS_CLEAN["title"], "line 1: skipped the title"),
+        (CLEAN + ",0.5,1,2\n", "left out 1 series with no label"),
+        (SAME_AS_CLEAN["title"], "left out the title 'My data'"),
         (SAME_AS_CLEAN["extra columns"], "left out column 'notes'"),
     ],
 )

@@ -72,6 +72,8 @@ def _from_archive_site(entry: Entry) -> bytes:
 
 
 def _check_content(entry: Entry, download: Path) -> None:
+    if not zipfile.is_zipfile(download):
+        raise UserError(f"{download}: not an intact zip")
     X_train, y_train, X_test, _ = read_splits(download)[0]
     found = (len(X_train), len(X_test), len(set(y_train)), X_train.shape[-1])
     expected = (entry.n_train, entry.n_test, entry.n_classes, entry.length)

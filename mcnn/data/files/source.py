@@ -1,10 +1,11 @@
-"""A file, a packed file or a zip member as bytes, and as numbered lines of text."""
+"""A file, a packed file or a zip member, as a stream of bytes or as blocks of text."""
 
 import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -13,86 +14,100 @@ from mcnn.errors import UserError
 
 # zipfile raises RuntimeError for a password or an unknown compression method.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
-_HEAD_BYTES = 2**19
-_MIN_HEAD_LINES = 50
+BLOCK_SIZE = 2**20
+
+
+class _PlacedError(UserError):
+    """It names its file already."""
 
 
 class Line(NamedTuple):
     source: str
     number: int
-    text: str
+    text: str = ""
+    unit: str = "line"
 
     def __str__(self) -> str:
-        return f"{self.source}, line {self.number}" if self.number else self.source
+        return f"{self.source}, {self.unit} {self.number}"
 
     def error(self, cause: str) -> UserError:
-        return UserError(f"{self}: {cause}")
+        return _PlacedError(f"{self}: {cause}")
 
 
 class File(NamedTuple):
     source: str
     suffix: str  # in lower case, and without ".gz"
-    content: bytes
+    content: bytes | Path  # A plain file stays on the disk, since its text outweighs its numbers.
 
-    @property
-    def is_binary(self) -> bool:
-        return self.suffix in (".parquet", ".xlsx", ".xlsm")
+    def open(self) -> IO[bytes]:
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        with reading(self.source):
+            return self.content.open("rb")
 
-    def head(self) -> "File":
-        """The first lines of a large text file, which show its layout. Any other file is itself."""
-        end = self.content.find(b"\n", _HEAD_BYTES)
-        if self.is_binary or len(self.content) < 2 * _HEAD_BYTES or end < 0:
-            return self
-        head = self.content[:end]
-        # Few lines in that many bytes are whole series, of which more must be seen.
-        return self._replace(content=head) if head.count(b"\n") > _MIN_HEAD_LINES else self
+    def count_lines(self) -> int:
+        """No fewer than there are."""
+        with self.open() as stream:
+            chunks = iter(lambda: stream.read(BLOCK_SIZE), b"")
+            return 1 + sum(
+                chunk.count(b"\n")
+                + (chunk.count(b"\r") - chunk.count(b"\r\n") if b"\r" in chunk else 0)
+                for chunk in chunks
+            )
 
-    def lines(self) -> list[Line]:
-        """The lines that are not blank."""
-        limits.check_lines(self.source, self.content.count(b"\n") or self.content.count(b"\r"))
-        lines = []
-        for number, raw in enumerate(self.content.splitlines(), start=1):
-            try:
-                # Decoding each line also drops the byte-order marks inside joined files.
-                text = raw.decode("utf-8-sig")
-            except UnicodeDecodeError:
-                text = "\0"
-            if "\0" in text:
-                cause = "not UTF-8 text; save the file as CSV UTF-8, .xlsx or .parquet"
-                raise Line(self.source, number, "").error(cause)
-            if text and not text.isspace():
-                lines.append(Line(self.source, number, text))
-        if not lines:
-            raise UserError(f"{self.source}: the file is empty")
-        return lines
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Whole lines that end in a line feed, with the number of the first."""
+        number = 1
+        with io.TextIOWrapper(self.open(), "utf-8", "surrogateescape") as stream:
+            while text := stream.read(BLOCK_SIZE) + stream.readline():
+                bad = text.find("\0")
+                try:
+                    text.encode()
+                except UnicodeEncodeError as error:
+                    bad = error.start
+                if bad >= 0:
+                    line = Line(self.source, number + text.count("\n", 0, bad))
+                    raise line.error("not UTF-8 text; save it as CSV UTF-8, .xlsx or .parquet")
+                # Files that were joined have a byte-order mark each.
+                text = text.replace("\ufeff", "").replace("\N{MINUS SIGN}", "-")
+                yield number, text.replace("\xa0", " ") + "\n" * (not text.endswith("\n"))
+                number += text.count("\n")
+
+    def check_unpacked_size(self) -> None:
+        """For a format that is a zip inside."""
+        with self.open() as stream, zipfile.ZipFile(stream) as archive:
+            limits.check_bytes(self.source, sum(member.file_size for member in archive.infolist()))
 
 
-def read_file(path: Path, member: str | None = None, max_bytes: int | None = None) -> File:
-    """A file, or a member of the zip at `path`."""
-    name, limit = path / member if member else path, max_bytes or limits.MAX_BYTES
-    try:
-        with ExitStack() as stack:
-            file: IO[bytes]
-            if member is None:
-                size, file = path.stat().st_size, stack.enter_context(path.open("rb"))
-            else:
-                archive = stack.enter_context(zipfile.ZipFile(path))
-                size, file = (
-                    archive.getinfo(member).file_size,
-                    stack.enter_context(archive.open(member)),
-                )
-            limits.check_bytes(str(name), size, limit)
-            is_packed = name.suffix.lower() == ".gz"
+def read_file(
+    path: Path, archive: zipfile.ZipFile | None = None, max_bytes: int | None = None
+) -> File:
+    """The file at `path`, which may lead into `archive`."""
+    source, limit = str(path), max_bytes or limits.MAX_BYTES
+    is_packed = path.suffix.lower() == ".gz"
+    suffix = Path(path.stem if is_packed else path).suffix.lower()
+    with reading(source):
+        member = archive and archive.getinfo(path.relative_to(str(archive.filename)).as_posix())
+        limits.check_bytes(source, member.file_size if member else path.stat().st_size, limit)
+        if not (archive or is_packed) and path.is_file():
+            return File(source, suffix, path)
+        with archive.open(member) if archive and member else path.open("rb") as stream:
             # Neither a pipe nor packed data has a size to check first.
-            content = (gzip.GzipFile(fileobj=file) if is_packed else file).read(limit + 1)
-    except READ_ERRORS as error:
-        raise unreadable(name, error) from None
-    limits.check_bytes(str(name), len(content), limit)
-    return File(str(name), Path(name.stem if is_packed else name).suffix.lower(), content)
+            content = (gzip.GzipFile(fileobj=stream) if is_packed else stream).read(limit + 1)
+    limits.check_bytes(source, len(content), limit)
+    return File(source, suffix, content)
 
 
 def unreadable(source: str | Path, error: Exception) -> UserError:
     return UserError(f"{source}: cannot be read: {getattr(error, 'strerror', None) or error}")
+
+
+@contextmanager
+def reading(source: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except READ_ERRORS as error:
+        raise unreadable(source, error) from None
 
 
 @contextmanager
@@ -101,6 +116,6 @@ def errors_named(source: str) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        if str(error).startswith(source):
+        if str(error).startswith(source) or isinstance(error, _PlacedError):
             raise
         raise UserError(f"{source}: {error}") from None

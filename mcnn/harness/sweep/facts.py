@@ -38,7 +38,7 @@ class KnownFacts:
         try:
             if source not in self._stamps:
                 self._stamps[source] = checksum(
-                    (source + file_stamps(locate_data(config))).encode()
+                    (source + file_stamps(locate_data(config), config.data.labels_file)).encode()
                 )
         except (UserError, OSError) as error:
             return self._failures.setdefault(source, describe_error(error))

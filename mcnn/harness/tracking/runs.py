@@ -14,6 +14,7 @@ from typing import Any
 
 from mlflow.entities import Metric, Param, RunInfo, ViewType
 
+from mcnn.data.reading import listed
 from mcnn.files import read_json
 from mcnn.harness.summary import changes_label, run_label
 from mcnn.harness.tracking import flavor
@@ -147,9 +148,18 @@ def _record_params(result: dict[str, Any]) -> dict[str, Any]:
         **{key: result[key] for key in ("dataset", "model", "seed", "resample", "device")},
         **({"backend": result["backend"]} if result.get("backend") else {}),
         **{key: settings[key] for key in ("target", "search", "recipe_version")},
+        **{f"data.{key}": _briefly(value) for key, value in result.get("schema", {}).items()},
+        "data.fingerprint": result["data_fingerprint"],
         **{f"model.{key}": value for key, value in settings["params"].items()},
         **{f"best.{key}": value for key, value in result["best_params"].items()},
     }
+
+
+def _briefly(value: Any) -> Any:
+    """A wide table's columns would pass MLflow's limit on a value's length."""
+    return (
+        listed([str(_briefly(item))[:200] for item in value]) if isinstance(value, list) else value
+    )
 
 
 def _params(values: dict[str, Any]) -> list[Param]:

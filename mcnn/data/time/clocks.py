@@ -6,8 +6,6 @@ of their recordings. It returns the true gaps, or None if it finds that the cloc
 
 import numpy as np
 
-from mcnn.errors import UserError
-
 JITTER = 0.1  # of a step
 _SAMPLED_GAPS = 10_000
 
@@ -52,15 +50,8 @@ def unpacketed(gaps: np.ndarray, is_first: np.ndarray) -> np.ndarray | None:
     return step + np.where(gaps > 2 * wait, gaps - wait, 0)
 
 
-def spread(
-    gaps: np.ndarray, is_first: np.ndarray, is_repeat: np.ndarray, order: np.ndarray
-) -> np.ndarray:
-    """For a clock that is coarser than the sampling. `order` has each row's place in the file."""
-    if (np.diff(order)[is_repeat[1:]] != 1).mean() > 0.1:
-        raise UserError(
-            "most time stamps repeat, in rows that lie apart. If those are different recordings, "
-            "set data.id_column; if the clock is too coarse to order them, sort the rows"
-        )
+def spread(gaps: np.ndarray, is_first: np.ndarray, is_repeat: np.ndarray) -> np.ndarray:
+    """For a clock that is coarser than the sampling."""
     ticks = gaps[~is_first & ~is_repeat]
     tick = np.median(ticks) if len(ticks) else 1.0
     step = tick / np.median(np.diff(np.flatnonzero(~is_repeat), append=len(gaps)))

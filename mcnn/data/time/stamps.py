@@ -3,9 +3,14 @@
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from mcnn.data.files.column import Column
 
 DAY = 86_400
 _HOUR = 3600
@@ -27,12 +32,49 @@ _FIRST_ROWS = 200
 _YEARS = (1800, 2100)
 
 
-def read_moments(texts: pd.Series) -> pd.Series:
+class Clock(NamedTuple):
+    seconds: np.ndarray  # since `origin`, or in the column's own unit if it holds numbers
+    origin: float
+    period: int | None = None  # after which it starts again
+
+
+def is_time(column: Column) -> bool:
+    """Dates or times of day, which nothing else looks like."""
+    texts = column.sample[:20] if column.is_text else []
+    return column.is_typed_time or any(CLOCK.fullmatch(t) or DATE.fullmatch(t) for t in texts)
+
+
+def read_clock(
+    column: Column, day: Column | None = None, packing: str | None = None, near: float | None = None
+) -> Clock:
+    """Where day and month could be swapped, dates are read so as to lie `near` that moment."""
+    if column.is_typed_time or (column.is_text and (is_time(column) or not column.affixes)):
+        clock = _in_seconds(_moments(column, near))
+        first = next(iter(column.sample), "")
+        clock = clock._replace(period=_period(first))
+        if day:
+            days = read_clock(day)
+            return Clock(days.seconds + (clock.seconds + clock.origin) % DAY, days.origin)
+    elif packing and np.isfinite(column.measured()).all():
+        clock = _in_seconds(_unpacked(column.measured(), packing))
+        clock = clock._replace(period=DAY if packing.startswith("%H") else None)
+    else:
+        numbers = _exact(column)
+        origin = np.fmin.reduce(numbers) if numbers.dtype.kind == "i" else 0
+        clock = Clock((numbers - origin).astype(float) if origin else 1.0 * numbers, float(origin))
+    if (is_absent := np.isnan(clock.seconds)).any():
+        raise column.error(is_absent, "has no time")
+    return clock
+
+
+def read_moments(texts: pd.Series, near: float | None = None) -> pd.Series:
     """As dates or durations, with NaT for what is neither."""
     if len(readings := _best_readings(texts)) == 1:
         return readings[0]
+    if near is not None:
+        return min(readings, key=lambda times: abs(_in_seconds(times).origin - near))
     # Read with day and month swapped, a recording leaps about the year.
-    return min(readings, key=lambda times: (_n_leaps(seconds(times)), _span(times)))
+    return min(readings, key=lambda times: (_n_leaps(_in_seconds(times).seconds), _span(times)))
 
 
 def are_unsorted_dates(names: list[str]) -> bool:
@@ -45,29 +87,16 @@ def are_unsorted_dates(names: list[str]) -> bool:
     )
 
 
-def seconds(moments: pd.Series) -> np.ndarray:
-    """Since the first."""
-    return (moments - moments.min()).dt.total_seconds().to_numpy()
-
-
-def period_of(text: str) -> int | None:
-    """The seconds after which a clock that is written so starts again."""
-    if not CLOCK.fullmatch(text) or "day" in text:
-        return None
-    return _HOUR if _is_minutes(text) else DAY
-
-
-def unwrapped(times: np.ndarray, recordings: np.ndarray, period: int) -> np.ndarray:
-    """Where the rows are in order, a clock that jumps back has gone round."""
-    order = np.argsort(recordings, kind="stable")
-    steps = np.diff(times[order], prepend=0)
-    steps[np.diff(recordings[order], prepend=-1) != 0] = 0
+def unwrapped(times: np.ndarray, starts: np.ndarray, period: int) -> np.ndarray:
+    """Where a recording's rows are in order, a clock that jumps back has gone round."""
+    steps = np.diff(times, prepend=0)
+    steps[starts[:-1]] = 0
     signs = np.sign(steps[steps != 0])
     if np.ptp(times) >= period or abs(signs.sum()) < 0.8 * len(signs):
         return times
-    direction, turns = np.sign(signs.sum()), np.empty_like(times)
-    turns[order] = direction * np.cumsum(direction * steps < -period / 2)
-    return times + period * turns
+    direction = np.sign(signs.sum())
+    turns = direction * np.cumsum(direction * steps < -period / 2)
+    return times + period * (turns - np.repeat(turns[starts[:-1]], np.diff(starts)))
 
 
 def find_packing(numbers: np.ndarray) -> str | None:
@@ -77,27 +106,65 @@ def find_packing(numbers: np.ndarray) -> str | None:
 
     def fits(form: str) -> bool:
         parts = numbers[:_FIRST_ROWS], numbers  # Most clocks fail at once.
-        return not any((part % 1).any() or np.isnan(unpacked(part, form)).any() for part in parts)
+        return not any((part % 1).any() or _unpacked(part, form).hasnans for part in parts)
 
     n_digits = len(str(int(numbers.max())))
     if (form := _PACKED_DATES.get(n_digits)) and fits(form):
         return form
     # Plain counts are often valid times of day too, so these must explain some leaps.
     form = _PACKED_CLOCKS.get(n_digits + n_digits % 2)
-    if form and fits(form) and _n_leaps(unpacked(numbers, form)) < _n_leaps(numbers):
-        return form
+    if form and fits(form):
+        seconds = _in_seconds(_unpacked(numbers, form)).seconds
+        return form if _n_leaps(seconds) < _n_leaps(numbers) else None
     return None
 
 
-def unpacked(numbers: np.ndarray, form: str) -> np.ndarray:
-    """As seconds, with NaN for what `form` does not fit."""
+def _exact(column: Column) -> np.ndarray:
+    """Nanoseconds since 1970 are beyond a float's whole numbers."""
+    if column.codes is not None and column.codes.all():
+        with suppress(pa.ArrowInvalid):
+            return column.words.texts.take(column.codes).cast(pa.int64()).to_numpy()
+    return column.values if column.values.dtype.kind == "i" else column.measured()
+
+
+def _moments(column: Column, near: float | None) -> pd.Series:
+    if column.is_typed_time or column.codes is None:
+        return pd.Series(column.values)
+    places, used = pd.factorize(column.codes)
+    texts = pd.Series(column.words.texts.take(used), dtype="string[pyarrow]").replace("", None)
+    if texts.dropna().iloc[0].endswith("]"):  # a zone's name after the offset, as Java writes
+        texts = texts.str.replace(r" ?\[.*", "", regex=True)
+    moments = read_moments(texts, near)
+    if (is_bad := (moments.isna() & texts.notna()).to_numpy()).any():
+        raise column.error(
+            is_bad[places],
+            "holds {}, not a time. Write it as 2026-03-01 12:00:00 or, if the rows are in order, "
+            "set data.time_column=none",
+        )
+    return moments.iloc[places]
+
+
+def _in_seconds(moments: pd.Series) -> Clock:
+    first = moments.min()
+    origin = first.timestamp() if isinstance(first, pd.Timestamp) else first.total_seconds()
+    return Clock((moments - first).dt.total_seconds().to_numpy(), origin)
+
+
+def _period(text: str) -> int | None:
+    if not CLOCK.fullmatch(text) or "day" in text:
+        return None
+    return _HOUR if _is_minutes(text) else DAY
+
+
+def _unpacked(numbers: np.ndarray, form: str) -> pd.Series:
+    """With NaT for what `form` does not fit."""
     [n_digits] = [n for forms in (_PACKED_DATES, _PACKED_CLOCKS) for n in forms if forms[n] == form]
     codes, distinct = pd.factorize(numbers)
     texts = pd.Series(distinct.astype(np.int64)).astype(str).str.zfill(n_digits)
     moments = pd.to_datetime(texts, format=form, errors="coerce")
     # pandas takes 60 seconds for a leap second, and a field of one digit for one of two.
     fits = moments.dt.year.between(*_YEARS) & (moments.dt.strftime(form) == texts)
-    return seconds(moments.where(fits))[codes]
+    return moments.where(fits).iloc[codes]
 
 
 def _best_readings(texts: pd.Series) -> list[pd.Series]:

@@ -1,1 +1,0 @@
-"""Tables with a row for each time point: from a data frame to recordings, and to series."""

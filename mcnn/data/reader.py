@@ -1,0 +1,107 @@
+"""The way from a file to series: frame, Schema, recordings, windows."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mcnn.data import limits
+from mcnn.data.files.frame import Frame
+from mcnn.data.files.source import errors_named, read_file
+from mcnn.data.files.typed import from_data_frame
+from mcnn.data.folders import Folder, open_folder
+from mcnn.data.infer.casting import LEFT_OUT, Casting
+from mcnn.data.infer.channels import infer_channels
+from mcnn.data.infer.intervals import infer_intervals
+from mcnn.data.infer.layout import find_layout
+from mcnn.data.infer.long import infer_keys
+from mcnn.data.infer.wide import infer_wide
+from mcnn.data.intervals import label_rows, owners_of
+from mcnn.data.keys import NONE, Keys, Purpose
+from mcnn.data.labels import read_labels
+from mcnn.data.loading import frame_of_file, load
+from mcnn.data.long import arrange, to_recordings
+from mcnn.data.pairs import is_split
+from mcnn.data.reading import Reading, counted, listed
+from mcnn.data.recordings import cut
+from mcnn.data.wide import read_wide
+from mcnn.errors import UserError
+
+LAYOUT = ""  # among a reading's roles
+
+
+def read(source: Any, keys: Keys, purpose: Purpose) -> Reading:
+    """`source` is a file, a folder, a zip, a glob or a data frame."""
+    if hasattr(source, "columns"):
+        frame, path = from_data_frame(source, "the data frame"), keys.labels_file
+        labels = path and frame_of_file(read_file(Path(path)), Keys(), Purpose(), is_list=True)
+        return read_frame(frame, labels, keys, purpose)
+    location = Path(source).expanduser()
+    purpose = purpose._replace(is_split=is_split(location.name))
+    with errors_named(str(location)), open_folder(location) as folder:
+        return read_frame(*load(folder, folder.names, keys, purpose), keys, purpose)
+
+
+def read_member(folder: Folder, name: str, keys: Keys, purpose: Purpose) -> Reading:
+    with errors_named(str(folder.root / name)):
+        return read_frame(
+            *load(folder._replace(is_one_file=True), [name], keys, purpose), keys, purpose
+        )
+
+
+def read_frame(frame: Frame, labels: Frame | None, keys: Keys, purpose: Purpose) -> Reading:
+    if not len(frame):
+        raise UserError("no series found; it has no rows")
+    cast = Casting(frame, keys, purpose)
+    layout, reason = find_layout(cast)
+    if layout == "long":
+        reading = _read_long(cast, labels)
+    elif labels or keys.rate:
+        raise UserError(
+            "data.labels_file and data.rate are for a table with a time point in each row"
+        )
+    else:
+        limits.check_lines(frame.places.sources[0], len(frame))
+        schema = infer_wide(cast)
+        reading = read_wide(cast.frame, schema, purpose.labels is True)
+    columns = [repr(name) if frame.header else name for name in cast.having(LEFT_OUT)]
+    order = {name: place for place, name in enumerate({**frame.columns, **cast.frame.columns})}
+    return reading._replace(
+        left_out=[*frame.notes, *[f"column {listed(columns)}"] * bool(columns), *reading.left_out],
+        roles={
+            LAYOUT: (layout, reason),
+            **dict(sorted(cast.roles.items(), key=lambda r: order[r[0]])),
+        },
+    )
+
+
+def _read_long(cast: Casting, labels_file: Frame | None) -> Reading:
+    schema, left_out = infer_keys(cast, labels_file is not None), []
+    timeline = arrange(cast.frame, schema)
+    frame = timeline.frame
+    labels = read_labels(frame[schema.label], schema) if schema.label else None
+    if labels_file and cast.purpose.labels:
+        intervals = infer_intervals(labels_file, schema)
+        owners = owners_of(intervals, timeline)
+        if (owners >= 0).any():
+            schema = replace(schema, are_targets=cast.are_targets(intervals.label, len(owners)))
+            labels = label_rows(intervals, owners, timeline, schema)
+        if cast.purpose.labels is True and (owners < 0).any():
+            line = labels_file.places.line(int(np.argmax(owners < 0)))
+            if not labels:
+                raise line.error(f"no recording has its id, by {' and '.join(intervals.ids)}")
+            left_out = [f"{counted(np.sum(owners < 0), 'label')} with no recording, as in {line}"]
+        if labels and intervals.subject and cast.keys.group_column != NONE:
+            name, known = intervals.subject.name, np.flatnonzero(owners >= 0)
+            rows = np.zeros(len(timeline.starts) - 1, int)
+            rows[owners[known]] = known
+            rows = rows.repeat(np.diff(timeline.starts))[timeline.order.argsort()]
+            frame.columns[name] = intervals.subject.take(rows)
+            cast.give(name, "subject", "data.labels_file")
+            schema = replace(schema, subject=name)
+    schema = infer_channels(cast, timeline, schema)
+    recordings, schema, notes = to_recordings(timeline, schema, labels)
+    del timeline
+    reading = cut(recordings, schema, cast.purpose.labels is True)
+    return reading._replace(notes=[*notes, *reading.notes], left_out=[*left_out, *reading.left_out])
