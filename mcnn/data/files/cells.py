@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 MISSING = frozenset({"", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n"})
 NUMERAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
+_EXACT_DIGITS = 15
 GROUPED = r"[+-]?\d{1,3}([,.' \x{202f}]\d{3})+([.,]\d+)?"
 
 
@@ -21,13 +22,46 @@ def is_word(cell: str) -> bool:
     return not is_numeral(cell) and cell.lower() not in MISSING
 
 
+def find_mark(cells: pa.Array, has_commas: bool, delimiter: str) -> str:
+    """The decimal mark, or "" if these cells show none. 1,234 alone may be a thousand."""
+    if not has_commas:
+        return "." * (b"." in cells.buffers()[2].to_pybytes())
+    with_comma, with_point = (
+        list(filter(NUMERAL.fullmatch, cells.filter(has)[:2000].to_pylist()))
+        for has in (pc.match_substring(cells, mark) for mark in ",.")
+    )
+    # Spreadsheets turn to semicolons exactly where the comma is the decimal mark.
+    is_clear = delimiter == ";" or not all(map(MAYBE_THOUSANDS.fullmatch, with_comma))
+    return "," if is_clear and len(with_comma) > len(with_point) else "." * bool(with_point)
+
+
+def plain_numbers(cells: pa.Array, mark: str, as_text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's number, and whether it is kept as a word. So are digits that a number loses."""
+    _, offsets, text = cells.buffers()
+    offsets = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
+    lengths = np.diff(offsets)
+    is_plain = pc.binary_length(pc.ascii_ltrim(cells, f"0123456789+-eE{mark}")).to_numpy() == 0
+    is_plain &= (lengths > 0) & ~as_text
+    if is_plain.any():
+        is_padded = np.frombuffer(text, np.uint8).take(offsets[:-1], mode="clip") == ord("0")
+        is_code = (is_padded & (lengths > 1)) | (lengths > _EXACT_DIGITS)
+        is_plain &= ~(is_code & flags(pc.ascii_is_decimal(cells)))
+    validity = pa.py_buffer(np.packbits(is_plain, bitorder="little"))
+    plain = pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), text, validity)
+    try:
+        numbers = _cast(plain, mark)
+    except pa.ArrowInvalid:  # such as a date
+        numbers = to_numbers(plain, mark)
+    return numbers, np.isnan(numbers) & (lengths > 0)
+
+
 def to_numbers(cells: pa.Array, mark: str) -> np.ndarray:
     """NaN for what is no number with that decimal mark."""
     number = rf"(?i)^[+-]?((\d+[{mark}]?\d*|[{mark}]\d+)(e[+-]?\d+)?|inf(inity)?)$"
-    return cast(pc.if_else(pc.match_substring_regex(cells, number), cells, None), mark)
+    return _cast(pc.if_else(pc.match_substring_regex(cells, number), cells, None), mark)
 
 
-def cast(numerals: pa.Array, mark: str) -> np.ndarray:
+def _cast(numerals: pa.Array, mark: str) -> np.ndarray:
     pointed = numerals if mark == "." else pc.replace_substring(numerals, mark, ".")
     return pointed.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 

@@ -62,7 +62,7 @@ class File(NamedTuple):
             while text := stream.read(BLOCK_SIZE) + stream.readline():
                 bad = text.find("\0")
                 try:
-                    text.encode()
+                    text.isascii() or text.encode()
                 except UnicodeEncodeError as error:
                     bad = error.start
                 if bad >= 0:
