@@ -98,10 +98,14 @@ def recording_codes(frame: Frame, ids: Sequence[str]) -> np.ndarray:
         if "" in texts:
             raise frame[name].error(places == texts.index(""), "is empty")
         ranks = np.argsort(sorted(range(len(texts)), key=lambda place: natural(texts[place])))
-        pairs = codes * np.int64(len(texts)) + ranks[places]
-        if pairs.max() > 10 * len(pairs):
-            pairs = np.unique(pairs, return_inverse=True)[1]
-        codes = (np.cumsum(np.bincount(pairs) > 0, dtype=np.int32) - 1)[pairs]
+        size = (int(codes.max()) + 1) * len(texts)
+        pairs = ranks.astype(kind := np.int32 if size < 2**31 else np.int64)[places]
+        pairs += codes * kind(len(texts))
+        if size > 10 * len(pairs):
+            size, pairs = len(pairs), np.unique(pairs, return_inverse=True)[1]
+        is_used = np.zeros(size, bool)
+        is_used[pairs] = True
+        codes = (is_used.cumsum(dtype=np.int32) - 1)[pairs]
     return codes
 
 
@@ -122,17 +126,17 @@ def _arranged(frame: Frame, schema: Schema) -> Timeline:
     codes = recording_codes(frame, [*schema.ids, *filter(None, [schema.channel_column])])
     starts = np.append(0, np.bincount(codes).cumsum())
     is_grouped = (codes[1:] >= codes[:-1]).all()
-    order = np.arange(len(codes)) if is_grouped else codes.argsort(kind="stable")
-    order = order.astype(np.int32)
+    codes = codes.astype(np.min_scalar_type(len(starts)))  # Short numbers sort faster.
+    order = (np.arange(len(codes)) if is_grouped else codes.argsort(kind="stable")).astype(np.int32)
     if not schema.time:
         counts = np.arange(len(order)) - np.repeat(starts[:-1], np.diff(starts))
         return Timeline(frame, order, starts, counts / (schema.rate or 1), 0.0)
     day = frame[schema.day] if schema.day else None
     times, origin, period = read_clock(frame[schema.time], day, schema.packing)
     times = unwrapped(times[order], starts, period) if period else times[order]
-    steps_back = np.flatnonzero(times[1:] < times[:-1]) + 1
-    steps_back = steps_back[~np.isin(steps_back, starts)]
-    for recording in np.unique(starts.searchsorted(steps_back, side="right") - 1).tolist():
+    steps_back = np.append(False, times[1:] < times[:-1])
+    steps_back[starts[:-1]] = False
+    for recording in np.flatnonzero(np.logical_or.reduceat(steps_back, starts[:-1])).tolist():
         span = slice(*starts[recording : recording + 2])
         by_time = times[span].argsort(kind="stable")
         order[span], times[span] = order[span][by_time], times[span][by_time]

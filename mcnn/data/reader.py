@@ -53,7 +53,7 @@ def read_member(folder: Folder, name: str, keys: Keys, purpose: Purpose) -> Read
 def read_frame(frame: Frame, labels: Frame | None, keys: Keys, purpose: Purpose) -> Reading:
     if not len(frame):
         raise UserError("no series found; it has no rows")
-    cast = Casting(frame, keys, purpose)
+    cast, order = Casting(frame, keys, purpose), {name: n for n, name in enumerate(frame.columns)}
     layout, reason = find_layout(cast)
     if layout == "long":
         reading = _read_long(cast, labels)
@@ -66,12 +66,11 @@ def read_frame(frame: Frame, labels: Frame | None, keys: Keys, purpose: Purpose)
         schema = infer_wide(cast)
         reading = read_wide(cast.frame, schema, purpose.labels is True)
     columns = [repr(name) if frame.header else name for name in cast.having(LEFT_OUT)]
-    order = {name: place for place, name in enumerate({**frame.columns, **cast.frame.columns})}
     return reading._replace(
         left_out=[*frame.notes, *[f"column {listed(columns)}"] * bool(columns), *reading.left_out],
         roles={
             LAYOUT: (layout, reason),
-            **dict(sorted(cast.roles.items(), key=lambda r: order[r[0]])),
+            **dict(sorted(cast.roles.items(), key=lambda r: order.get(r[0], len(order)))),
         },
     )
 

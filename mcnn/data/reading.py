@@ -35,6 +35,25 @@ class Reading(NamedTuple):
         X = self.X.reshape(len(self.X), -1, self.X.shape[-1])
         return X.shape[2] - (~np.isnan(X).all(axis=1))[:, ::-1].argmax(axis=1)
 
+    def only(self, kept: np.ndarray, why: str) -> "Reading":
+        """Those series. The rest are counted among what is left out."""
+        if kept.all():
+            return self
+        arrays = {name: getattr(self, name) for name in ("X", "y", "sequence", "is_labelled")}
+        return self._replace(
+            **{name: array[kept] for name, array in arrays.items() if array is not None},
+            units={name: column[kept] for name, column in self.units.items()},
+            keys={name: column[kept] for name, column in self.keys.items()},
+            cuts=self.cuts and Cuts(*(part[kept] for part in self.cuts)),
+            left_out=[*self.left_out, f"{counted(np.count_nonzero(~kept), 'series')} {why}"],
+        )
+
+    def labelled(self) -> "Reading":
+        known = self.is_labelled
+        return (
+            self if known is None else self.only(known, "with no label")._replace(is_labelled=None)
+        )
+
     def describe(self) -> str:
         return "; ".join([*self.facts(), *(f"left out {part}" for part in self.left_out)])
 

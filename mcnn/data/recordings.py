@@ -1,6 +1,7 @@
 """Recordings on an even grid, and the one cutter that makes series of them."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from mcnn.data.schema import Schema
 from mcnn.errors import UserError
 
 
+Columns = dict[str, np.ndarray]
+
+
 class Recordings(NamedTuple):
     """They lie end to end, as unbroken stretches of points."""
 
@@ -22,18 +26,19 @@ class Recordings(NamedTuple):
     rows: np.ndarray  # for each point, its row in `frame`
     labels: RowLabels | None
     ranks: np.ndarray  # each recording's place in time
-    starts_at: Callable[[np.ndarray], dict[str, np.ndarray]]  # says when some points were
+    starts_at: Callable[[np.ndarray], Columns]  # says when some points were
 
 
 def cut(recordings: Recordings, schema: Schema, needs_labels: bool) -> Reading:
-    """Windows, or else a series for each stretch. Only where `needs_labels` do windows avoid rows
-    that have none."""
+    """Windows, or else a series for each stretch. This uses up the frame.
+
+    Windows keep clear of rows with no label only if it `needs_labels`.
+    """
     frame, _, stretches, rows, labels, ranks, _ = recordings
     n_points, left_out, notes = int(stretches.lengths.sum()), [], []
-    codes = labels and labels.codes[rows]
     if labels and (needs_labels or not schema.window):
         spells = None if schema.window or labels.spells is None else labels.spells[rows]
-        stretches = _labelled(stretches, codes, spells, keeps_unlabelled=not needs_labels)
+        stretches = _labelled(stretches, labels.codes[rows], spells, not needs_labels)
         if not len(stretches.starts):
             raise UserError("no row has a label")
         if n_unlabelled := n_points - int(stretches.lengths.sum()):
@@ -45,56 +50,52 @@ def cut(recordings: Recordings, schema: Schema, needs_labels: bool) -> Reading:
     if n_spare := int(stretches.lengths.sum() - covered):
         left_out.append(f"{counted(n_spare, 'point')} that fill no window before a gap or an end")
 
-    X = _gathered(recordings.channels, cuts)
-    if not (has_values := ~np.isnan(X).all(axis=(1, 2))).all():
-        if not has_values.any():
-            raise UserError("no series has any values")
-        left_out.append(f"{counted(np.count_nonzero(~has_values), 'series')} with no values")
-        X, cuts = X[has_values], Cuts(*(part[has_values] for part in cuts))
     y, is_labelled = None, None
     if labels and len(labels.classes):
-        y, is_labelled, n_mixed = _series_labels(recordings, codes, cuts, schema, needs_labels)
+        y, is_labelled, n_mixed = _series_labels(recordings, labels, cuts, schema, needs_labels)
         if n_mixed and y.dtype.kind != "f":
             notes.append(f"{n_mixed:,} windows with several labels take their commonest")
-    are_parts = bool(schema.window) or len(cuts.starts) > len(np.unique(cuts.recordings))
-    reading = keyed(frame, schema, X, y, rows[cuts.starts], is_labelled)
-    return reading._replace(
-        units={**reading.units, "recording": cuts.recordings}
-        if are_parts and "recording" not in reading.units
-        else reading.units,
-        sequence=np.lexsort([cuts.starts, ranks[cuts.recordings]]).argsort(),
-        cuts=cuts if are_parts else None,
-        keys={**reading.keys, **(recordings.starts_at(cuts.starts) if are_parts else {})},
-        notes=notes,
-        left_out=left_out,
+    keys, units = ids_of(frame, schema, rows[cuts.starts])
+    if are_parts := bool(schema.window) or len(cuts.starts) > len(np.unique(cuts.recordings)):
+        keys, units = (
+            keys | recordings.starts_at(cuts.starts),
+            {**units, "recording": units.get("recording", cuts.recordings)},
+        )
+    sequence = np.lexsort([cuts.starts, ranks[cuts.recordings]]).argsort()
+
+    frame.columns.clear()  # The series need its memory.
+    X = _gathered(recordings.channels, cuts)
+    if not (has_values := ~np.isnan(X).reshape(len(X), -1).all(axis=1)).any():
+        raise UserError("no series has any values")
+    reading = Reading(
+        X,
+        y,
+        schema,
+        units,
+        sequence,
+        cuts if are_parts else None,
+        keys,
+        is_labelled,
+        notes,
+        left_out,
     )
+    return reading.only(has_values, "with no values")
 
 
-def keyed(
-    frame: Frame,
-    schema: Schema,
-    X: np.ndarray,
-    y: np.ndarray | None,
-    rows: np.ndarray,
-    is_labelled: np.ndarray | None,
-) -> Reading:
-    """(case, channel, time) series, with the ids that stand in their `rows`."""
+def ids_of(frame: Frame, schema: Schema, rows: np.ndarray) -> tuple[Columns, Columns]:
+    """The ids that stand in `rows`, and the units that they declare."""
     keys = {name: frame[name].take(rows).written() for name in schema.ids if name != schema.label}
-    units, within = {}, None
     levels = {"subject": [schema.subject], "session": [schema.session]}
     if schema.layout == "wide":
         levels["recording"] = [n for n in keys if n not in (schema.subject, schema.session)]
+    units: Columns = {}
     for unit, names in levels.items():
         for name in filter(None, names):
-            own = frame[name].take(rows).written()
-            units[unit] = within = (
-                own if within is None else np.char.add(np.char.add(within, "/"), own)
-            )
+            coarser = [np.char.add(above, "/") for above in list(units.values())[-1:]]
+            units[unit] = reduce(np.char.add, [*coarser, frame[name].take(rows).written()])
     if len(set(units.get("recording", ()))) == len(rows):
         del units["recording"]
-    is_labelled = None if is_labelled is None or is_labelled.all() else is_labelled
-    X = X[:, 0] if X.shape[1] == 1 else X
-    return Reading(X, y, schema, units, keys=keys, is_labelled=is_labelled)
+    return keys, units
 
 
 def _labelled(
@@ -134,7 +135,7 @@ def _windows(stretches: Cuts, schema: Schema, is_training: bool) -> Cuts:
 
 
 def _gathered(channels: Sequence[Callable[[], np.ndarray]], cuts: Cuts) -> np.ndarray:
-    """(case, channel, time), padded with NaN."""
+    """(case, [channel,] time), padded with NaN."""
     longest = int(cuts.lengths.max())
     limits.check_values("the series", len(cuts.starts) * len(channels), longest)
     X = np.full((len(cuts.starts), len(channels), longest), np.nan)
@@ -143,15 +144,16 @@ def _gathered(channels: Sequence[Callable[[], np.ndarray]], cuts: Cuts) -> np.nd
         points = points_of()
         for series, (start, length) in zip(X[:, channel], spans, strict=True):
             series[:length] = points[start : start + length]
-    return X
+        del points
+    return X if len(channels) > 1 else X[:, 0]
 
 
 def _series_labels(
-    recordings: Recordings, codes: np.ndarray, cuts: Cuts, schema: Schema, is_training: bool
-) -> tuple[np.ndarray, np.ndarray, int]:
+    recordings: Recordings, labels: RowLabels, cuts: Cuts, schema: Schema, is_training: bool
+) -> tuple[np.ndarray, np.ndarray | None, int]:
     """Each series' commonest label or mean target, which have one, and how many hold several."""
-    assert recordings.labels
-    classes, own = recordings.labels.classes, codes[cuts.starts]
+    classes, codes = labels.classes, labels.codes[recordings.rows]
+    own = codes[cuts.starts]
     changes = np.flatnonzero(codes[1:] != codes[:-1]) + 1
     nexts = np.append(changes, len(codes))[changes.searchsorted(cuts.starts, side="right")]
     mixed = np.flatnonzero(nexts < cuts.starts + cuts.lengths)
@@ -178,4 +180,4 @@ def _series_labels(
                 f"no window is mostly of class {classes[lost[0]].item()!r}; shorten data.window, "
                 "or add the class to data.ignore_labels"
             )
-    return y, own != UNLABELLED, len(mixed)
+    return y, None if own.min() != UNLABELLED else own != UNLABELLED, len(mixed)

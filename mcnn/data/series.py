@@ -69,9 +69,7 @@ def read_series(
     if labels not in (True, False, "auto"):
         raise UserError(f"labels must be True, False or 'auto', not {labels!r}")
     keys = Keys(**{name: given[name] for name in Keys.__dataclass_fields__})
-    reading = read(path, keys, Purpose(labels, n_timepoints, is_dealt=return_groups))
-    if reading.is_labelled is not None:
-        reading = read(path, keys, Purpose(True, n_timepoints, is_dealt=return_groups))
+    reading = read(path, keys, Purpose(labels, n_timepoints, is_dealt=return_groups)).labelled()
     if reading.left_out:
         source = "the data frame" if hasattr(path, "columns") else path
         logger.warning("%s: left out %s", source, "; ".join(reading.left_out))

@@ -12,8 +12,8 @@ from mcnn.data.files.column import Column
 from mcnn.data.files.frame import Frame
 from mcnn.data.labels import UNLABELLED, RowLabels, read_labels
 from mcnn.data.long import recording_codes
-from mcnn.data.reading import Cuts, Reading, counted
-from mcnn.data.recordings import Recordings, cut, keyed
+from mcnn.data.reading import Cuts, Reading
+from mcnn.data.recordings import Recordings, cut, ids_of
 from mcnn.data.schema import Schema
 from mcnn.data.time.stamps import read_clock
 
@@ -47,21 +47,15 @@ def read_wide(frame: Frame, schema: Schema, needs_labels: bool) -> Reading:
         reading = cut(whole, schema, needs_labels)
         return reading._replace(notes=[*reading.notes, f"windows of {len(X)} recordings"])
 
-    is_labelled = labels.codes[rows] != UNLABELLED if labels else np.zeros(len(X), bool)
-    left_out = []
-    if needs_labels and not is_labelled.all():
-        if not is_labelled.any():
-            raise frame.places.line(0).error("the label is missing, as in every row")
-        left_out = [f"{counted(np.count_nonzero(~is_labelled), 'series')} with no label"]
-        X, rows, ranks, is_labelled = (a[is_labelled] for a in (X, rows, ranks, is_labelled))
-    y = labels.classes[labels.codes[rows]] if labels and is_labelled.any() else None
-    reading = keyed(frame, schema, X, y, rows, None if y is None else is_labelled)
-    return reading._replace(sequence=ranks.argsort().argsort(), left_out=left_out)
-
-
-def point_columns(frame: Frame, schema: Schema) -> tuple[tuple[str, ...], ...]:
-    taken = {schema.label, schema.channel_column, *schema.ids, *schema.left_out, *frame.fields}
-    return schema.points or (tuple(name for name in frame.columns if name not in taken),)
+    y, is_labelled = None, None
+    if labels and len(labels.classes):
+        y, is_labelled = labels.classes[labels.codes[rows]], labels.codes[rows] != UNLABELLED
+    elif needs_labels:
+        raise frame.places.line(0).error("the label is missing, as in every row")
+    keys, units = ids_of(frame, schema, rows)
+    known = None if is_labelled is None or is_labelled.all() else is_labelled
+    reading = Reading(X if X.shape[1] > 1 else X[:, 0], y, schema, units, ranks, None, keys, known)
+    return reading.labelled() if needs_labels else reading
 
 
 def _values(frame: Frame, schema: Schema) -> np.ndarray:
@@ -71,7 +65,8 @@ def _values(frame: Frame, schema: Schema) -> np.ndarray:
             line = frame.places.line(int(is_infinite.argmax()))
             raise line.error("a value is infinite; write NaN for a missing value")
         return X[:, [int(name) - 1 for name in schema.channels]] if schema.channels else X
-    points = point_columns(frame, schema)
+    taken = {schema.label, schema.channel_column, *schema.ids, *schema.left_out, *frame.fields}
+    points = schema.points or [[name for name in frame.columns if name not in taken]]
     if not points[0]:
         raise frame.places.line(0).error("the series has no values; each line must hold a series")
     X = np.empty((len(frame), len(points), len(points[0])))

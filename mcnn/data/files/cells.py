@@ -36,16 +36,23 @@ def find_mark(cells: pa.Array, has_commas: bool, delimiter: str) -> str:
 
 
 def plain_numbers(cells: pa.Array, mark: str, as_text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's number, and whether it is kept as a word. So are digits that a number loses."""
+    """Each cell's number, and whether it is kept as a word. So are digits that a number loses.
+
+    Cells `as_text` are numbers only if they are digits alone.
+    """
     _, offsets, text = cells.buffers()
     offsets = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
     lengths = np.diff(offsets)
     is_plain = pc.binary_length(pc.ascii_ltrim(cells, f"0123456789+-eE{mark}")).to_numpy() == 0
-    is_plain &= (lengths > 0) & ~as_text
+    is_plain &= lengths > 0
+    if (as_text := as_text & is_plain).any():
+        is_plain[as_text] = flags(pc.ascii_is_decimal(cells.filter(as_text)))
     if is_plain.any():
-        is_padded = np.frombuffer(text, np.uint8).take(offsets[:-1], mode="clip") == ord("0")
-        is_code = (is_padded & (lengths > 1)) | (lengths > _EXACT_DIGITS)
-        is_plain &= ~(is_code & flags(pc.ascii_is_decimal(cells)))
+        data, starts = np.frombuffer(text, np.uint8), offsets[:-1]
+        is_code = (data.take(starts, mode="clip") == ord("0")) & (lengths > 1)
+        is_code &= data[1:].take(starts, mode="clip") != ord(mark) if len(data) > 1 else False
+        if (is_code := is_code | (lengths > _EXACT_DIGITS)).any():
+            is_plain &= ~(is_code & flags(pc.ascii_is_decimal(cells)))
     validity = pa.py_buffer(np.packbits(is_plain, bitorder="little"))
     plain = pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), text, validity)
     try:

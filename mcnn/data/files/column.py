@@ -167,18 +167,20 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[np.ndarray, list[str]]:
         """Each row's place among the different cells, and those as text."""
-        places, texts = np.zeros(len(self), np.int32), []
-        if self.codes is None or not self.codes.all():
-            places, values = pd.factorize(self.values, use_na_sentinel=False)
-            texts = list(map(_text, pd.Index(values)))
-        if self.codes is not None:
-            own, used = pd.factorize(self.codes)
-            places = np.where(self.codes, own + len(texts), places)
-            words = self.words.texts.take(used).to_pylist()
-            texts += [unicodedata.normalize("NFC", word) for word in words]
-        is_used = np.bincount(places, minlength=len(texts)) > 0
-        merged, kept = pd.factorize(np.where(is_used, np.array(texts, object), None))
-        return merged.astype(np.min_scalar_type(-len(texts)))[places], kept.tolist()
+        codes = np.zeros(len(self), np.int8) if self.codes is None else self.codes
+        is_used = np.zeros(codes.max(initial=0) + 1, bool)
+        is_used[codes] = True
+        words = self.words.texts.take(np.flatnonzero(is_used[1:]) + 1).dictionary_encode()
+        own, values = pd.factorize(
+            self.values if self.codes is None else self.values[codes == 0], use_na_sentinel=False
+        )
+        texts = [unicodedata.normalize("NFC", word) for word in words.dictionary.to_pylist()]
+        merged, kept = pd.factorize(np.array(texts + list(map(_text, pd.Index(values))), object))
+        table = np.zeros(len(is_used), np.min_scalar_type(-len(kept) - 1))
+        table[1:][is_used[1:]] = merged[words.indices.to_numpy()]
+        places = table[codes]
+        places[codes == 0] = merged[len(texts) :].astype(places.dtype)[own]
+        return places, kept.tolist()
 
     @cached_property
     def n_distinct(self) -> int:

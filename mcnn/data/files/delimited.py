@@ -1,7 +1,7 @@
 """Delimited text, read a block at a time by the same rules at any size."""
 
 import os
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,6 +22,7 @@ from mcnn.data.files.splitting import COMMENT, Block, find_delimiter, split
 from mcnn.errors import UserError
 
 _SAMPLED_LINES = 20
+_MAX_JOINED = 2**23  # characters, after which an odd quote is a stray one
 _N_THREADS = min(os.cpu_count() or 1, 4)
 
 
@@ -33,7 +34,7 @@ class _Part(NamedTuple):
     values: np.ndarray  # (column, row)
     codes: np.ndarray  # into `words`, from 1
     words: pa.Array
-    rows: np.ndarray  # (line, width, number of cells written) of each
+    rows: tuple[np.ndarray, ...]  # each one's line, width and number of cells written
 
 
 class Delimited:
@@ -54,11 +55,11 @@ class Delimited:
     def frame(
         self, first_line: int, header: list[str] | None, is_key: Callable[[str], bool]
     ) -> Frame:
-        """Cells go straight to their place, and memory that none is written to is never taken."""
+        """Each block goes straight to its place in the columns, so the text is never held whole."""
         source, room, n_rows = self._file.source, self._file.count_lines(), 0
-        values, codes = np.empty((0, room)), np.zeros((0, room), np.int32)
-        lines, widths, n_written = facts = [np.empty(room, np.int32) for _ in range(3)]
-        words, mark, has_numbers, has_words = [pa.array([""])], "", list[bool](), list[bool]()
+        values = defaultdict[int, np.ndarray](lambda: np.full(room, np.nan))
+        codes = defaultdict[int, np.ndarray](lambda: np.zeros(room, np.int32))
+        facts, words, n_words, mark = list[tuple[np.ndarray, ...]](), list[pa.Array](), 0, ""
         keys = cache(lambda width: np.array(list(map(is_key, column_names(header, width)))))
 
         def read(text: Line | None) -> _Part | None:
@@ -71,47 +72,35 @@ class Delimited:
                 block, keys(width), find_mark(block.cells, block.has_commas, self.delimiter)
             )
 
-        n_words = 0
         for part in filter(None, chain([read(None)], _in_threads(read, self._texts))):
             if (part.mark or ".") != ((mark := mark or part.mark) or "."):
                 part = _part(part.block, keys(len(part.values)), mark)
-            if (n_new := len(part.values) - len(values)) > 0:
-                values, codes = (_widened(old, n_new, n_rows) for old in (values, codes))
-                has_numbers, has_words = has_numbers + [False] * n_new, has_words + [False] * n_new
             rows = slice(n_rows, n_rows + part.values.shape[1])
-            is_numeric = np.flatnonzero(~np.isnan(part.values).all(axis=1))
-            for column in is_numeric.tolist():
-                if not has_numbers[column]:
-                    has_numbers[column], values[column, :n_rows] = True, np.nan
-            values[has_numbers, rows] = np.nan
-            values[is_numeric, rows] = part.values[is_numeric]
-            for column in np.flatnonzero(part.codes.any(axis=1)).tolist():
-                has_words[column], own = True, part.codes[column]
-                codes[column, rows] = own + n_words * (own > 0)
-            for whole, own in zip(facts, part.rows, strict=True):
-                whole[rows] = own
+            for place in np.flatnonzero(~np.isnan(part.values).all(axis=1)).tolist():
+                values[place][rows] = part.values[place]
+            for place in np.flatnonzero(part.codes.any(axis=1)).tolist():
+                codes[place][rows] = part.codes[place] + n_words * (part.codes[place] > 0)
+            facts.append(part.rows)
             words.append(part.words)
             n_rows, n_words = rows.stop, n_words + len(part.words)
         if not n_rows:
             raise UserError(f"{source}: no series found; it has no rows of values")
 
-        places, table = Places([source], lines[:n_rows]), Words(words[1:], mark or ".")
-        names = column_names(header, max(widths[:n_rows].max(), len(header or [])))
+        pa.default_memory_pool().release_unused()
+        lines, widths, n_written = map(np.concatenate, zip(*facts, strict=True))
+        places, table = Places([source], lines), Words(words, mark or ".")
         nothing = np.broadcast_to(np.nan, n_rows)
         columns = {
             name: Column(
                 name,
                 places,
-                values[place, :n_rows] if has_numbers[place] else nothing,
-                codes[place, :n_rows] if has_words[place] else None,
+                values.get(place, nothing)[:n_rows],
+                codes[place][:n_rows] if place in codes else None,
                 table,
             )
-            for place, name in enumerate(names)
+            for place, name in enumerate(column_names(header, max(widths.max(), len(header or []))))
         }
-        small = np.min_scalar_type(-len(values) - 1)
-        return Frame(
-            columns, places, header, *(n[:n_rows].astype(small) for n in (widths, n_written))
-        )
+        return Frame(columns, places, header, widths, n_written)
 
     def _rows(self, block: Block) -> Iterator[Row]:
         end = 0
@@ -138,9 +127,10 @@ def _whole_cells(file: File) -> Iterator[Line]:
     """Blocks of lines. A quoted cell may run on into the next."""
     blocks = file.blocks()
     for number, text in blocks:
-        for _ in range(8):
-            if text.count('"') % 2:
-                text += next(blocks, (0, ""))[1]
+        while '"' in text and text.count('"') % 2 and len(text) < _MAX_JOINED:
+            if not (more := next(blocks, None)):
+                break
+            text += more[1]
         yield Line(file.source, number, text)
 
 
@@ -175,11 +165,6 @@ def _part(block: Block, is_key: np.ndarray, mark: str) -> _Part:
     widths = (is_filled * np.arange(1, len(is_key) + 1, dtype=np.int32)[:, None]).max(axis=0)
     kept: Any = slice(None) if widths.all() else widths > 0
     words = pc.replace_substring(found.dictionary, '""', '"')
-    rows = np.stack([lines, widths, counts])[:, kept]
+    small = np.min_scalar_type(-len(is_key) - 1)
+    rows = lines[kept].astype(np.int32), widths[kept].astype(small), counts[kept].astype(small)
     return _Part(block, mark, values[:, kept], codes[:, kept], words, rows)
-
-
-def _widened(old: np.ndarray, n_new: int, n_rows: int) -> np.ndarray:
-    new = np.zeros((len(old) + n_new, old.shape[1]), old.dtype)
-    new[: len(old), :n_rows] = old[:, :n_rows]
-    return new

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import numpy as np
+
 from mcnn.data import limits
 from mcnn.errors import UserError
 
@@ -48,12 +50,11 @@ class File(NamedTuple):
     def count_lines(self) -> int:
         """No fewer than there are."""
         with self.open() as stream:
-            chunks = iter(lambda: stream.read(BLOCK_SIZE), b"")
-            return 1 + sum(
-                chunk.count(b"\n")
-                + (chunk.count(b"\r") - chunk.count(b"\r\n") if b"\r" in chunk else 0)
-                for chunk in chunks
-            )
+            count = 1
+            while chunk := stream.read(BLOCK_SIZE):
+                count += np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))
+                count += chunk.count(b"\r") - chunk.count(b"\r\n") if b"\r" in chunk else 0
+        return count
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Whole lines that end in a line feed, with the number of the first."""

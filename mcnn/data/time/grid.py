@@ -65,8 +65,10 @@ def to_grid(
         places += np.repeat(starts[:-1], counts)
         rows = rows[places.searchsorted(np.arange(starts[-1]), side="right") - 1]
 
+    is_in_order = (order[1:] > order[:-1]).all()
+
     def place(channel: int) -> np.ndarray:
-        known = channels[channel][order]
+        known = channels[channel] if is_in_order else channels[channel][order]
         known = known if isinstance(kept, slice) else _mean_of_repeats(known, kept)
         return known if places is None else np.interp(np.arange(len(rows)), places, known)
 

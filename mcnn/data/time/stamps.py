@@ -61,7 +61,10 @@ def read_clock(
     else:
         numbers = _exact(column)
         origin = np.fmin.reduce(numbers) if numbers.dtype.kind == "i" else 0
-        clock = Clock((numbers - origin).astype(float) if origin else 1.0 * numbers, float(origin))
+        clock = Clock(
+            (numbers - origin).astype(float) if origin else numbers.astype(float, copy=False),
+            float(origin),
+        )
     if (is_absent := np.isnan(clock.seconds)).any():
         raise column.error(is_absent, "has no time")
     return clock
