@@ -7,7 +7,6 @@ import numpy as np
 from mcnn.errors import UserError
 
 _N_TARGET_RANGES = 5
-_MAX_BLOCKS_PER_FOLD = 8
 
 
 def group_codes(groups: Any, n_cases: int) -> np.ndarray:
@@ -54,19 +53,3 @@ def deal_groups(y: np.ndarray, groups: np.ndarray, shares: np.ndarray, seed: int
 
 def even_folds(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     return deal_groups(y, groups, np.ones(n_folds), seed)
-
-
-def time_blocks(y: np.ndarray, n_blocks: int) -> np.ndarray:
-    """Each window's block in one stream. Blocks are halved until every class is in two of them."""
-    strata, places = strata_of(y), np.arange(len(y))
-    changes = np.flatnonzero(np.diff(strata, prepend=-1))
-    for factor in 2 ** np.arange(_MAX_BLOCKS_PER_FOLD.bit_length()):
-        size = len(y) / (factor * n_blocks)
-        cuts = np.arange(1, factor * n_blocks) * size
-        # At a change of label where one is near, since one spell's windows are alike.
-        nearest = changes[np.abs(changes - cuts[:, None]).argmin(axis=1)]
-        cuts = np.where(np.abs(nearest - cuts) < size / 3, nearest, cuts)
-        blocks = np.searchsorted(cuts, places, side="right")
-        if y.dtype.kind == "f" or n_groups_with(strata, blocks).min() > 1:
-            break
-    return blocks

@@ -1,160 +1,168 @@
-"""Series that share values: copies, and windows that were cut with an overlap.
+"""Which series depend on each other, and the groups that keep them on one side of a split.
 
-On both sides of a split, they let a model score by memory.
+Declared units come first. Links join series into recordings, and time joins those into blocks.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from mcnn.data.splits.dealing import n_groups_with, strata_of, time_blocks
+from mcnn.data.splits import order, views
+from mcnn.data.splits.links import find_links, overlaps
 from mcnn.data.windows import Cuts
 
-BLOCK = "block of time"
-# Unrelated series can agree on fewer different values than this, as two at rest do.
-_MIN_DISTINCT = 8
-# Whole series that agree on so many changes are copies, however few their values.
-_MIN_CHANGES = 16
-_LONGEST_PROBE = 32
-_N_TRIES = 2  # of the other series' probes that a series holds
-_CHUNK_VALUES = 2**18
-_MIXER = 0x9E3779B97F4A7C15  # It is odd, so its powers can be divided out modulo 2**64.
+BLOCK, RECORDING = "block of time", "recording"
 # Fewer repeats than this share hardly sway a choice between models.
 _COMMON_SHARE = 0.3
 _BLOCKS_PER_FOLD = 4
+_WINDOWS_PER_BLOCK = 10  # end to end. Each border costs training up to two.
+_N_INNER_FOLDS = 5
 
 
-def find_overlaps(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> Cuts | None:
-    """Each series' place in the recordings that they could have been cut from, laid end to end.
+class Dependence(NamedTuple):
+    groups: np.ndarray | None = None  # to deal whole
+    split_by: str | None = None  # what they are; None if nearly all are single series
+    links: np.ndarray = np.empty((0, 3), int)
+    cuts: Cuts | None = None  # if the windows of different groups overlap
+    caveat: str = ""
 
-    None if no two share values, or if each class is one pattern without noise, as in made-up data.
-    """
-    X, links = X.reshape(len(X), -1, X.shape[-1]), defaultdict(list)
-    for one, other, shift in _suspects(X, lengths):
-        if _agree(X[one, :, : lengths[one]], X[other, :, : lengths[other]], shift):
-            links[one].append((other, shift))
-            links[other].append((one, -shift))
-    if not links:
-        return None
-    recordings, starts, end = np.full(len(X), -1), np.zeros(len(X), int), 0
-    for first in range(len(X)):
-        if recordings[first] >= 0:
-            continue
-        recordings[first], members = first, [first]
-        for one in members:
-            for other, shift in links.get(one, ()):
-                if recordings[other] < 0:
-                    recordings[other], starts[other] = first, starts[one] + shift
-                    members.append(other)
-        starts[members] += end - starts[members].min()
-        end = (starts[members] + lengths[members]).max()
-    cuts = Cuts(np.unique(recordings, return_inverse=True)[1], starts, lengths)
-    is_made_up = y.dtype.kind != "f" and all(_is_one_pattern(cuts, y == c) for c in np.unique(y))
-    return None if is_made_up else cuts
+    def touching(self, rows: np.ndarray, n_series: int) -> np.ndarray:
+        """For each series, whether it is one of `rows`, is linked to one or overlaps one."""
+        found = np.zeros(n_series, bool)
+        found[rows] = True
+        found[self.links[found[self.links[:, :2]].any(axis=1), :2]] = True
+        if self.cuts:
+            starts, ends = self.cuts.starts, self.cuts.starts + self.cuts.lengths
+            n_begun = np.sort(starts[rows]).searchsorted(ends)
+            found |= n_begun > np.sort(ends[rows]).searchsorted(starts, side="right")
+        return found
+
+
+def find_dependence(
+    X: np.ndarray,
+    lengths: np.ndarray,
+    y: np.ndarray,
+    declared: Dependence,
+    sequence: np.ndarray | None,
+    n_folds: int,
+    seed: int,
+) -> Dependence:
+    """Add what the values show to what the file declares."""
+    X = X.reshape(len(X), -1, X.shape[-1])
+    links = find_links(X, lengths, y)
+    found = declared._replace(links=links)
+    if declared.groups is None:
+        found = _joined(links, lengths, y, n_folds, seed, whole_spells=True)
+    if found.split_by not in (None, RECORDING):
+        return found
+    return _with_drift(found, X, lengths, y, sequence, n_folds, seed)
 
 
 def found_groups(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> np.ndarray | None:
-    """For a model's inner folds, where the caller gave no groups."""
-    cuts = find_overlaps(X, lengths, y)
-    return groups_of(cuts, y)[0] if cuts and are_common(cuts) else None
+    """For a model's inner folds, where the caller gave no groups.
 
-
-def _is_one_pattern(cuts: Cuts, rows: np.ndarray) -> bool:
-    """Whether all are copies or shifts of one series, so that none could be held out."""
-    recordings, starts, lengths = (part[rows] for part in cuts)
-    return bool(np.ptp(recordings) == 0 and np.ptp(starts) < 2 * lengths.max())
-
-
-def overlap_any(cuts: Cuts, rows: np.ndarray) -> np.ndarray:
-    """For each series, whether it shares a point with one of `rows`."""
-    ends = cuts.starts + cuts.lengths
-    n_begun = np.sort(cuts.starts[rows]).searchsorted(ends)
-    return n_begun > np.sort(ends[rows]).searchsorted(cuts.starts, side="right")
-
-
-def are_common(cuts: Cuts) -> bool:
-    return bool(cuts.recordings.max() + 1 <= (1 - _COMMON_SHARE) * len(cuts.recordings))
-
-
-def blocks_of(cuts: Cuts, y: np.ndarray, n_blocks: int) -> np.ndarray:
-    """`time_blocks`, for series in any order."""
-    _, firsts, places = np.unique(cuts.starts, return_index=True, return_inverse=True)
-    return time_blocks(y[firsts], n_blocks)[places]
-
-
-def groups_of(cuts: Cuts, y: np.ndarray, n_folds: int = 5) -> tuple[np.ndarray, str]:
-    """Each series' group, and what the groups are.
-
-    They are the recordings or, where those cannot be dealt, blocks small enough for inner folds.
+    Only equal values count here, so that no judgement of likeness sways a benchmark's results.
     """
-    distinct = np.unique(cuts.starts, return_index=True)[1]  # Copies cannot be parted.
-    recordings, strata = cuts.recordings[distinct], strata_of(y[distinct])
-    overfills = np.bincount(recordings).max() > max(1, len(distinct) / n_folds)
-    is_alone = n_groups_with(strata, recordings)[strata] == 1
-    if overfills or is_alone.mean() > 0.5:
-        return blocks_of(cuts, y, _BLOCKS_PER_FOLD * n_folds), BLOCK
-    return cuts.recordings, "recording"
+    X = X.reshape(len(X), -1, X.shape[-1])
+    if not _has_repeats(X, lengths):
+        return None
+    X = np.where(np.arange(X.shape[2]) < lengths[:, None, None], X, np.nan)
+    links = find_links(X, lengths, y)
+    is_equal = np.ones(len(links), bool)
+    for some in views.chunks(len(links), X.shape[2]):
+        for channel in X.swapaxes(0, 1):
+            is_equal[some] &= ~(np.abs(np.subtract(*overlaps(channel, links[some]))) > 0).any(1)
+    found = _joined(links[is_equal], lengths, y, _N_INNER_FOLDS, 0, whole_spells=False)
+    return found.groups if found.split_by else None
 
 
-def _suspects(X: np.ndarray, lengths: np.ndarray) -> Iterator[tuple[int, int, int]]:
-    """Two series, and how much later the second would start.
-
-    Each series has a probe, a short run from its first change on, which is sought in the others.
-    """
-    import pandas as pd  # It is slow to import, and planning a sweep does without it.
-
-    width = int(np.clip(np.median(lengths) // 4, _MIN_DISTINCT, _LONGEST_PROBE))
-    width = min(width, X.shape[2])
-    chunks = np.array_split(np.arange(len(X)), min(len(X), 1 + X.size // _CHUNK_VALUES))
-    offsets, probes, wholes = np.empty(len(X), int), *np.empty((2, len(X)), np.uint64)
-    for rows in chunks:
-        points = _point_hashes(X[rows])
-        wholes[rows] = _run_hashes(points, X.shape[2])[:, 0]
-        first_change = (points != points[:, :1]).argmax(axis=1)
-        offsets[rows] = np.minimum(first_change - 1, lengths[rows] - width).clip(min=0)
-        runs = np.take_along_axis(points, offsets[rows, None] + np.arange(width), axis=1)
-        probes[rows] = _run_hashes(runs, width)[:, 0]
-    _, originals, kinds = np.unique(wholes, return_index=True, return_inverse=True)
-    for copy in np.setdiff1d(np.arange(len(X)), originals).tolist():
-        yield int(originals[kinds[copy]]), copy, 0
-    distinct, owners = np.unique(probes, return_index=True)
-    index = pd.Index(distinct)
-    for rows in chunks:
-        runs = _run_hashes(_point_hashes(X[rows]), width)
-        found = index.get_indexer(runs.ravel()).reshape(runs.shape)
-        cases, times = np.nonzero((found >= 0) & (owners[found] != rows[:, None]))
-        kept = np.arange(len(cases)) - cases.searchsorted(cases) < _N_TRIES
-        others = owners[found[cases[kept], times[kept]]]
-        shifts = times[kept] - offsets[others]
-        yield from zip(rows[cases[kept]].tolist(), others.tolist(), shifts.tolist(), strict=True)
-
-
-def _point_hashes(X: np.ndarray) -> np.ndarray:
-    hashes = np.zeros(X.shape[::2], np.uint64)
-    for bits in np.add(X, 0, dtype=float).view(np.uint64).swapaxes(0, 1):
-        # Round numbers differ only in their high bits, which a product would shift out.
-        hashes = hashes * np.uint64(_MIXER) + (bits ^ (bits >> np.uint64(32)))
-    return hashes
-
-
-def _run_hashes(points: np.ndarray, width: int) -> np.ndarray:
-    """Of the `width` points from each one on (Rabin and Karp's rolling hash)."""
-    powers, inverses = (
-        np.full(points.shape[1], factor, np.uint64).cumprod()
-        for factor in (_MIXER, pow(_MIXER, -1, 2**64))
-    )
-    sums = np.zeros((len(points), points.shape[1] + 1), np.uint64)
-    np.cumsum(points * powers, axis=1, out=sums[:, 1:])
-    return (sums[:, width:] - sums[:, :-width]) * inverses[: points.shape[1] - width + 1]
-
-
-def _agree(one: np.ndarray, other: np.ndarray, shift: int) -> bool:
-    """Whether they are the same wherever both have points, and that is no coincidence."""
-    one, other = one[:, max(shift, 0) :], other[:, max(-shift, 0) :]
-    shared = one[:, : other.shape[1]]
-    if not np.array_equal(shared, other[:, : one.shape[1]], equal_nan=True):
+def _has_repeats(X: np.ndarray, lengths: np.ndarray) -> bool:
+    """A quick test that most data fails: whether many series' first points recur anywhere."""
+    if X.shape[2] < 2:
         return False
-    if shift == 0 and np.count_nonzero(np.abs(np.diff(shared)) > 0) >= _MIN_CHANGES:
-        return True
-    return len(np.unique(shared)) >= _MIN_DISTINCT
+    runs = np.einsum("nct,c->nt", X, np.sqrt(np.arange(X.shape[1]) + 2.0))
+    runs = runs[:, 1:] + np.pi * runs[:, :-1]
+    ordered = np.sort(runs[np.arange(runs.shape[1]) < lengths[:, None] - 1])
+    counts = ordered.searchsorted(runs[:, 0], side="right") - ordered.searchsorted(runs[:, 0])
+    return bool(np.mean(counts > 1) >= _COMMON_SHARE)
+
+
+def stream(cuts: Cuts, y: np.ndarray, n_folds: int, seed: int, whole_spells: bool) -> Dependence:
+    """Blocks of time, for windows whose recordings are too few to be dealt."""
+    _, firsts, places = np.unique(cuts.starts, return_index=True, return_inverse=True)
+    can_start = np.ones(len(firsts), bool)
+    if whole_spells and y.dtype.kind != "f":
+        labels, recordings = y[firsts], cuts.recordings[firsts]
+        can_start[1:] = (labels[1:] != labels[:-1]) | (recordings[1:] != recordings[:-1])
+    span = np.diff(cuts.starts[firsts]).clip(max=cuts.lengths.max()).sum() / cuts.lengths.max()
+    n_blocks = int(np.clip(span / _WINDOWS_PER_BLOCK, n_folds, _BLOCKS_PER_FOLD * n_folds))
+    blocks = order.stream_blocks(y[firsts], can_start, n_blocks, seed)
+    return Dependence(blocks[places], BLOCK, cuts=cuts)
+
+
+def _joined(
+    links: np.ndarray,
+    lengths: np.ndarray,
+    y: np.ndarray,
+    n_folds: int,
+    seed: int,
+    whole_spells: bool,
+) -> Dependence:
+    if not len(links):
+        return Dependence()
+    cuts = _placed(links, lengths)
+    if cuts.recordings.max() + 1 > (1 - _COMMON_SHARE) * len(y):
+        return Dependence(cuts.recordings, None, links)
+    distinct = np.unique(cuts.starts, return_index=True)[1]  # Copies cannot be parted.
+    if np.bincount(cuts.recordings[distinct]).max() > max(1, len(distinct) / n_folds):
+        return stream(cuts, y, n_folds, seed, whole_spells)._replace(links=links)
+    return Dependence(cuts.recordings, RECORDING, links)
+
+
+def _placed(links: np.ndarray, lengths: np.ndarray) -> Cuts:
+    """Each series' place in the recordings that they could have been cut from, laid end to end."""
+    partners = defaultdict(list)
+    for one, other, shift in links.tolist():
+        partners[one].append((other, shift))
+        partners[other].append((one, -shift))
+    firsts, offsets = list(range(len(lengths))), [0] * len(lengths)
+    for first in sorted(partners):
+        members = [first] if firsts[first] == first else []
+        for one in members:
+            for other, shift in partners[one]:
+                if firsts[other] != first:
+                    firsts[other], offsets[other] = first, offsets[one] + shift
+                    members.append(other)
+    recordings = np.unique(firsts, return_inverse=True)[1]
+    stride = np.ptp(offsets) + lengths.max()
+    return Cuts(recordings, recordings * stride + offsets, lengths)
+
+
+def _with_drift(
+    found: Dependence,
+    X: np.ndarray,
+    lengths: np.ndarray,
+    y: np.ndarray,
+    sequence: np.ndarray | None,
+    n_folds: int,
+    seed: int,
+) -> Dependence:
+    """Join groups that follow each other into blocks, if their order could give labels away."""
+    rows = np.arange(len(y)) if sequence is None else np.argsort(sequence, kind="stable")
+    groups = rows if found.groups is None else found.groups[rows]
+    _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
+    places = np.empty(len(y), int)
+    places[rows] = np.argsort(np.argsort(firsts))[codes]
+    labels = y[rows[np.sort(firsts)]]
+    has_own_label = y.dtype.kind == "f" or np.mean(labels[places] == y) > 0.9
+    if not has_own_label or not order.has_spells(labels):
+        return found
+    counts = np.bincount(places)
+    traits = views.traits(X, lengths)[np.argsort(places, kind="stable")]
+    if len(counts) < len(y):
+        traits = np.add.reduceat(traits, counts.cumsum() - counts) / counts[:, None]
+    if not (blocks := order.drift_blocks(traits, labels, n_folds, seed)):
+        return found
+    caveat = "series drift within a class's only spell, which may flatter the error"
+    return Dependence(blocks.codes[places], BLOCK, found.links, None, caveat * blocks.cuts_drift)

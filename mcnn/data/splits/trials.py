@@ -9,10 +9,12 @@ import numpy as np
 from mcnn.data.archive.resampling import resampled_rows
 from mcnn.data.pairs import Dataset
 from mcnn.data.reading import Reading
-from mcnn.data.splits import dependence
 from mcnn.data.splits.dealing import even_folds
-from mcnn.data.windows import Cuts
+from mcnn.data.splits.dependence import BLOCK, RECORDING, Dependence, find_dependence, stream
+from mcnn.data.splits.links import find_links
 from mcnn.errors import UserError
+
+_RESAMPLE_SHARES = 5  # A resample's blocks of time are as large as those of so many folds.
 
 
 class Trial(NamedTuple):
@@ -20,27 +22,25 @@ class Trial(NamedTuple):
 
     data: Dataset
     description: str
-    schema: Mapping[str, Any]
+    schema: Any
     train_groups: np.ndarray | None
     test_groups: np.ndarray | None
     test_keys: Mapping[str, np.ndarray]
-    split_by: str | None  # what the groups are: "subject", "recording" or "block of time"
+    split_by: str | None  # what the groups are: a unit, such as "subject", or "block of time"
     folds: np.ndarray | None = None
-    cuts: Cuts | None = None  # if series of different folds may share values
+    left_out: tuple[np.ndarray, ...] = ()  # for each fold, the rows that depend on its test rows
 
     def fold_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each fold's training and test rows. No training series overlaps a test one."""
+        """Each fold's training and test rows."""
         assert self.folds is not None
-        for fold in range(self.folds.max() + 1):
+        for fold, left_out in enumerate(self.left_out):
             is_test = self.folds == fold
-            is_barred = dependence.overlap_any(self.cuts, is_test) if self.cuts else is_test
-            yield np.flatnonzero(~is_barred), np.flatnonzero(is_test)
+            yield np.setdiff1d(np.flatnonzero(~is_test), left_out), np.flatnonzero(is_test)
 
     @property
     def fingerprint(self) -> str:
-        # Blocks always leave out the windows at their borders, so their folds say it all.
-        barring = self.cuts.starts if self.cuts and self.split_by != dependence.BLOCK else None
-        return fingerprint(self.data, self.train_groups, self.folds, barring)
+        left_out = [rows for rows in self.left_out if len(rows)]
+        return fingerprint(self.data, self.train_groups, self.folds, *left_out)
 
 
 def fingerprint(data: Dataset, *marks: np.ndarray | None) -> str:
@@ -55,82 +55,109 @@ def fingerprint(data: Dataset, *marks: np.ndarray | None) -> str:
     return digest.hexdigest()[:16]
 
 
+def kept_together(reading: Reading) -> np.ndarray | None:
+    """The coarsest declared unit that has several values; else a stream's one recording."""
+    groups = _coarsest(reading.units).groups
+    return reading.units.get(RECORDING) if groups is None and reading.cuts else groups
+
+
+def _coarsest(units: Mapping[str, np.ndarray]) -> Dependence:
+    several = (Dependence(unit, name) for name, unit in units.items() if (unit != unit[0]).any())
+    return next(several, Dependence())
+
+
 def held_out_trial(
     data: Dataset, train: Reading, test: Reading, resample: int, seek_overlaps: bool
 ) -> Trial:
     description, n_train = f"{train.describe()}; {len(test.X)} test series", len(train.X)
-    groups, split_by = _groups_of_both(train, test)
+    found = _coarsest(_units_of_both(train, test))
     keys = {n: np.concatenate([train.keys[n], test.keys[n]]) for n in test.keys if n in train.keys}
     first, second = np.split(np.arange(n_train + len(test.X)), [n_train])
-    cuts = None
     if resample or seek_overlaps:
         X, y = (np.concatenate(parts) for parts in (data[::2], data[1::2]))
-    if seek_overlaps:
-        cuts = dependence.find_overlaps(X, np.r_[train.lengths, test.lengths], y)
+        lengths = np.r_[train.lengths, test.lengths]
     if resample:
-        if cuts and groups is None and dependence.are_common(cuts):
-            groups, split_by = dependence.groups_of(cuts, y)
-        first, second = resampled_rows(y, n_train, resample, groups)
-        first = first[~dependence.overlap_any(cuts, second)[first]] if cuts else first
-        if cuts or groups is not None:
-            _check_classes(y, [(first, second)], description, split_by, cuts)
+        if seek_overlaps:
+            found = find_dependence(X, lengths, y, found, None, _RESAMPLE_SHARES, resample)
+        found = found if found.split_by else found._replace(groups=None)
+        dealt, second = resampled_rows(y, n_train, resample, found.groups)
+        first = dealt[~found.touching(second, len(y))[dealt]]
+        if n_left_out := len(dealt) - len(first):
+            description += f"; {n_left_out} series that depend on test series left out of training"
+        if n_left_out or found.split_by:
+            _check_classes(y, [(first, second)], description, found, seek_overlaps)
         data = Dataset(X[first], y[first], X[second], y[second])
-    elif cuts and (n_seen := dependence.overlap_any(cuts, first)[second].sum()):
-        description += (
-            f", of which {n_seen} share values with training series and flatter the error"
-        )
+    elif seek_overlaps:
+        linked = Dependence(links=find_links(X, lengths, y)).touching(first, len(y))
+        if n_seen := linked[second].sum():
+            description += (
+                f", of which {n_seen} share values with training series and flatter the error"
+            )
+    groups = found.groups
     train_groups, test_groups = (None, None) if groups is None else (groups[first], groups[second])
     keys = {name: column[second] for name, column in keys.items()}
-    return Trial(data, description, train.schema, train_groups, test_groups, keys, split_by)
+    return Trial(data, description, train.schema, train_groups, test_groups, keys, found.split_by)
 
 
-def _groups_of_both(train: Reading, test: Reading) -> tuple[np.ndarray | None, str | None]:
-    if train.groups is not None and test.groups is not None:
-        subjects = np.concatenate([train.groups, test.groups])
-        if len(np.unique(subjects)) > 1:
-            return subjects, "subject"
-    if train.cuts and test.cuts:
-        later = test.cuts.recordings + train.cuts.recordings.max() + 1
-        return np.concatenate([train.cuts.recordings, later]), "recording"
-    return None, None
+def _units_of_both(train: Reading, test: Reading) -> dict[str, np.ndarray]:
+    units = {}
+    for name in (name for name in train.units if name in test.units):
+        first, second = train.units[name], test.units[name]
+        if name == RECORDING:  # Each file numbers its own.
+            first, second = (np.unique(part, return_inverse=True)[1] for part in (first, second))
+            second = second + first.max() + 1
+        units[name] = np.concatenate([first, second])
+    return units
 
 
 def cross_validation(
     reading: Reading, n_folds: int, seed: int, seek_overlaps: bool = True
 ) -> Trial:
-    X, y, groups, description = reading.X, reading.y, reading.kept_together, reading.describe()
+    X, y, description = reading.X, reading.y, reading.describe()
     assert y is not None
     if len(np.unique(y)) < 2:
         raise UserError(f"every series has the label {y[0].item()!r}; two or more are needed")
-    split_by = None if groups is None else "subject" if groups is reading.groups else "recording"
-    inner, cuts = groups, reading.cuts
-    is_stream = groups is not None and len(np.unique(groups)) == 1
-    if not is_stream:
-        cuts = dependence.find_overlaps(X, reading.lengths, y) if seek_overlaps else None
-    if cuts and (is_stream or (groups is None and dependence.are_common(cuts))):
-        inner, split_by = dependence.groups_of(cuts, y, n_folds)
-        groups = dependence.blocks_of(cuts, y, n_folds) if split_by == dependence.BLOCK else inner
-    folds = even_folds(y, np.arange(len(y)) if groups is None else groups, n_folds, seed)
-    if cuts and not reading.cuts:
-        n_sharing = np.count_nonzero(np.bincount(cuts.recordings)[cuts.recordings] > 1)
-        description += f"; {n_sharing} series are copies or overlap"
-    description += f"; {folds.max() + 1} folds" + f" by {split_by}" * bool(split_by)
-    data = Dataset(X, y, X, y)
-    trial = Trial(
-        data, description, reading.schema, inner, inner, reading.keys, split_by, folds, cuts
+    found = _coarsest(reading.units)
+    is_declared = found.groups is not None
+    if reading.cuts and not is_declared:
+        found = stream(reading.cuts, y, n_folds, seed, whole_spells=seek_overlaps)
+    if seek_overlaps:
+        found = find_dependence(X, reading.lengths, y, found, reading.sequence, n_folds, seed)
+    folds = even_folds(
+        y, np.arange(len(y)) if found.groups is None else found.groups, n_folds, seed
     )
-    sides = list(trial.fold_rows())
-    _check_classes(y, sides, description, split_by, None if reading.cuts else cuts)
-    leaves_none_out = all(len(train) + len(test) == len(y) for train, test in sides)
-    return trial._replace(cuts=None) if leaves_none_out else trial
+    left_out = tuple(
+        np.flatnonzero(found.touching(np.flatnonzero(folds == fold), len(y)) & (folds != fold))
+        for fold in range(folds.max() + 1)
+    )
+    if len(found.links) and not reading.cuts:
+        description += f"; {len(np.unique(found.links[:, :2]))} series are copies or overlap"
+    description += f"; {len(left_out)} folds" + f" by {found.split_by}" * bool(found.split_by)
+    if most := max(map(len, left_out)):
+        description += f"; up to {most} series that depend on a fold left out of its training"
+    description += f"; {found.caveat}" * bool(found.caveat)
+    data, groups = Dataset(X, y, X, y), found.groups if found.split_by else None
+    trial = Trial(
+        data,
+        description,
+        reading.schema,
+        groups,
+        groups,
+        reading.keys,
+        found.split_by,
+        folds,
+        left_out,
+    )
+    _check_classes(y, list(trial.fold_rows()), description, found, seek_overlaps)
+    return trial
 
 
 def _check_classes(
     y: np.ndarray,
     sides: list[tuple[np.ndarray, np.ndarray]],
     description: str,
-    split_by: str | None,
-    found: Cuts | None,
+    found: Dependence,
+    was_sought: bool,
 ) -> None:
     """Each pair of training and test rows must leave something to learn."""
     is_seen = np.concatenate([np.isin(y[test], y[train]) for train, test in sides])
@@ -140,8 +167,12 @@ def _check_classes(
         fault = "most test series would be of a class that training never saw"
     else:
         return
-    way_out = ". If series that share values are independent, set data.independent=true"
+    need = found.split_by or "series"
+    if need == BLOCK:
+        need = "spell or recording, or a drift could pass for the difference between classes"
+    can_waive = was_sought and (found.split_by == BLOCK or "copies or overlap" in description)
+    way_out = ". If the series are independent, set data.independent=true"
     raise UserError(
         f"{fault}, as there is too little of each: {description}. Each class needs to be in more "
-        f"than one {split_by or 'series'}" + way_out * bool(found)
+        f"than one {need}" + way_out * can_waive
     )
