@@ -3,13 +3,12 @@
 Declared units come first. Links join series into recordings, and time joins those into blocks.
 """
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
 from mcnn.data.splits import order, views
-from mcnn.data.splits.links import find_links, overlaps
+from mcnn.data.splits.links import NO_LINKS, find_links, overlaps, placed
 from mcnn.data.windows import Cuts
 
 BLOCK, RECORDING = "block of time", "recording"
@@ -18,12 +17,13 @@ _COMMON_SHARE = 0.3
 _BLOCKS_PER_FOLD = 4
 _WINDOWS_PER_BLOCK = 10  # end to end. Each border costs training up to two.
 _N_INNER_FOLDS = 5
+_CAVEAT = "series drift within a class's only spell, which may flatter the error"
 
 
 class Dependence(NamedTuple):
     groups: np.ndarray | None = None  # to deal whole
     split_by: str | None = None  # what they are; None if nearly all are single series
-    links: np.ndarray = np.empty((0, 3), int)
+    links: np.ndarray = NO_LINKS
     cuts: Cuts | None = None  # if the windows of different groups overlap
     caveat: str = ""
 
@@ -56,7 +56,16 @@ def find_dependence(
         found = _joined(links, lengths, y, n_folds, seed, whole_spells=True)
     if found.split_by not in (None, RECORDING):
         return found
-    return _with_drift(found, X, lengths, y, sequence, n_folds, seed)
+    places = _places(declared.groups, sequence, len(y))
+    if not (blocks := _drift_blocks(X, lengths, y, places, n_folds, seed)):
+        return found
+    codes = blocks.codes[places]
+    if found.groups is not None:  # Each goes where its middle series does.
+        _, groups, counts = np.unique(found.groups, return_inverse=True, return_counts=True)
+        codes = codes[np.lexsort([places, groups])[counts.cumsum() - 1 - counts // 2]][groups]
+    # Found recordings are reason enough for neighbours to be alike.
+    warns = blocks.cuts_drift and not (found.split_by and declared.groups is None)
+    return Dependence(codes, BLOCK, links, caveat=_CAVEAT * warns)
 
 
 def found_groups(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> np.ndarray | None:
@@ -111,7 +120,7 @@ def _joined(
 ) -> Dependence:
     if not len(links):
         return Dependence()
-    cuts = _placed(links, lengths)
+    cuts = placed(links, lengths)
     if cuts.recordings.max() + 1 > (1 - _COMMON_SHARE) * len(y):
         return Dependence(cuts.recordings, None, links)
     distinct = np.unique(cuts.starts, return_index=True)[1]  # Copies cannot be parted.
@@ -120,49 +129,25 @@ def _joined(
     return Dependence(cuts.recordings, RECORDING, links)
 
 
-def _placed(links: np.ndarray, lengths: np.ndarray) -> Cuts:
-    """Each series' place in the recordings that they could have been cut from, laid end to end."""
-    partners = defaultdict(list)
-    for one, other, shift in links.tolist():
-        partners[one].append((other, shift))
-        partners[other].append((one, -shift))
-    firsts, offsets = list(range(len(lengths))), [0] * len(lengths)
-    for first in sorted(partners):
-        members = [first] if firsts[first] == first else []
-        for one in members:
-            for other, shift in partners[one]:
-                if firsts[other] != first:
-                    firsts[other], offsets[other] = first, offsets[one] + shift
-                    members.append(other)
-    recordings = np.unique(firsts, return_inverse=True)[1]
-    stride = np.ptp(offsets) + lengths.max()
-    return Cuts(recordings, recordings * stride + offsets, lengths)
+def _places(groups: np.ndarray | None, sequence: np.ndarray | None, n_series: int) -> np.ndarray:
+    """For each series, its group's place in time, as 0, 1, 2, ..."""
+    rows = np.arange(n_series) if sequence is None else np.argsort(sequence, kind="stable")
+    in_order = rows if groups is None else groups[rows]
+    _, firsts, codes = np.unique(in_order, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[codes][np.argsort(rows)]
 
 
-def _with_drift(
-    found: Dependence,
-    X: np.ndarray,
-    lengths: np.ndarray,
-    y: np.ndarray,
-    sequence: np.ndarray | None,
-    n_folds: int,
-    seed: int,
-) -> Dependence:
-    """Join groups that follow each other into blocks, if their order could give labels away."""
-    rows = np.arange(len(y)) if sequence is None else np.argsort(sequence, kind="stable")
-    groups = rows if found.groups is None else found.groups[rows]
-    _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
-    places = np.empty(len(y), int)
-    places[rows] = np.argsort(np.argsort(firsts))[codes]
-    labels = y[rows[np.sort(firsts)]]
-    has_own_label = y.dtype.kind == "f" or np.mean(labels[places] == y) > 0.9
-    if not has_own_label or not order.has_spells(labels):
-        return found
-    counts = np.bincount(places)
-    traits = views.traits(X, lengths)[np.argsort(places, kind="stable")]
+def _drift_blocks(
+    X: np.ndarray, lengths: np.ndarray, y: np.ndarray, places: np.ndarray, n_folds: int, seed: int
+) -> order.Blocks | None:
+    """The block of each place, if the order of the places could give their labels away."""
+    rows, counts = np.argsort(places, kind="stable"), np.bincount(places)
+    firsts = counts.cumsum() - counts
+    labels = y[rows[firsts]]
+    have_own_labels = y.dtype.kind == "f" or np.mean(labels[places] == y) > 0.9
+    if not (have_own_labels and order.has_spells(labels)):
+        return None
+    traits = views.traits(X, lengths)[rows]
     if len(counts) < len(y):
-        traits = np.add.reduceat(traits, counts.cumsum() - counts) / counts[:, None]
-    if not (blocks := order.drift_blocks(traits, labels, n_folds, seed)):
-        return found
-    caveat = "series drift within a class's only spell, which may flatter the error"
-    return Dependence(blocks.codes[places], BLOCK, found.links, None, caveat * blocks.cuts_drift)
+        traits = np.add.reduceat(traits, firsts) / counts[:, None]
+    return order.drift_blocks(traits, labels, n_folds, seed)

@@ -3,86 +3,164 @@
 A link is a row of two series and how much later the second starts.
 """
 
+from collections import defaultdict
+
 import numpy as np
 
 from mcnn.data.splits import views
 from mcnn.data.splits.candidates import neighbours, shared_runs
+from mcnn.data.windows import Cuts
 
-_NO_LINKS = np.empty((0, 3), int)
-# A likeness that more of a class has than this share is the class's own.
-_FAMILY_SHARE = 1 / 4
-_MIN_GAP = 3  # between the squared distances to a series' copies and to the next series
-_FALSE_SHARE = 0.02  # of the series that are linked by outline
-_ROUNDING = 1e-6  # of a correlation between outlines
-_NOISE_FLOOR = 0.004  # Agreement closer than this counts no more, or clean patterns would pass.
-_MIN_CAPACITY = 11  # nats
+NO_LINKS = np.empty((0, 3), int)
+_FAMILY_SHARE = 1 / 4  # A likeness that more of a class has is the class's own.
 _N_CLASSMATES = 24
+_PATTERN_RATIO = 0.1  # of the distance within a class that is one pattern to that between classes
+_MIN_CAPACITY = 11  # nats
+_ROUNDING = 1e-6  # of a correlation
+_SHARED_NOISE = 0.25  # a correlation
+
+_MIN_GAP = 2  # between the squared distances to a series' copies and to the next series
+_FALSE_SHARE = 0.02  # of the series that are linked by outline
+_BLEND_GAP = 1000
+_MIN_BLENDS = 0.1  # Fewer than this share are accidents.
+
+_NOISE_FLOOR = 0.004  # Closer agreement counts no more, or clean patterns would pass.
+_SURE, _LEAST_FINE, _LEAST_COARSE = 0.95, 0.5, 0.85  # correlations of noise
+_SMOOTHING = 3  # points. Resampling and jitter spoil the finest noise, and spare the coarser.
 
 
 def find_links(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> np.ndarray:
-    if len(X) < 3:
-        return _NO_LINKS
+    if len(X) < 4:
+        return NO_LINKS
     X = X.reshape(len(X), -1, X.shape[-1])
     classes = np.unique(y, return_inverse=True)[1] * (y.dtype.kind != "f")
-    largest_family = (np.bincount(classes)[classes] * _FAMILY_SHARE).astype(int)
-    by_outline = _by_outline(X, lengths, largest_family)
-    return np.concatenate([by_outline, _by_noise(X, classes, largest_family)])
+    family = (np.bincount(classes)[classes] * _FAMILY_SHARE).astype(int)
+    channel, noise = views.noise(X)
+    flatness = np.concatenate([views.flatness(noise[rows]) for rows in views.chunks(*noise.shape)])
+    within, by_chance = _likeness(noise, classes, shuffled=True)
+    usual = ((within - by_chance) / (1 - by_chance))[classes]
+    fine, strengths = _by_noise(channel, noise, flatness, usual, family, _LEAST_FINE)
+    noise = views.smoothed(noise, _SMOOTHING)
+    coarse, _ = _by_noise(channel, noise, flatness, usual, family, _LEAST_COARSE)
+    # A made-up class is often one pattern, repeated or shifted. That is what there is to learn.
+    within, between = _likeness(channel, classes)
+    varies = (1 - within >= _PATTERN_RATIO * (1 - between))[classes]
+    outline = _by_outline(X, lengths, family)
+    is_sure = (strengths > _SURE) & (varies | (usual < _SHARED_NOISE))[fine[:, 0]]
+    sure = np.concatenate([fine[is_sure], outline[varies[outline[:, 0]]]])
+    likely = np.concatenate([fine[~is_sure], coarse])
+    likely = likely[varies[likely[:, 0]]]
+    # Looser likenesses that chain up much of a class are the class's own.
+    recordings = placed(np.concatenate([sure, likely]), lengths).recordings
+    is_family = np.bincount(recordings)[recordings] <= family
+    return np.concatenate([sure, likely[is_family[likely[:, 0]]]])
 
 
-def _by_outline(X: np.ndarray, lengths: np.ndarray, largest_family: np.ndarray) -> np.ndarray:
+def placed(links: np.ndarray, lengths: np.ndarray) -> Cuts:
+    """Each series' place in the recordings that they could have been cut from, laid end to end."""
+    partners = defaultdict(list)
+    for one, other, shift in links.tolist():
+        partners[one].append((other, shift))
+        partners[other].append((one, -shift))
+    firsts, offsets = list(range(len(lengths))), [0] * len(lengths)
+    for first in sorted(partners):
+        members = [first] if firsts[first] == first else []
+        for one in members:
+            for other, shift in partners[one]:
+                if firsts[other] != first:
+                    firsts[other], offsets[other] = first, offsets[one] + shift
+                    members.append(other)
+    recordings = np.unique(firsts, return_inverse=True)[1]
+    stride = np.ptp(offsets) + lengths.max()
+    return Cuts(recordings, recordings * stride + offsets, lengths)
+
+
+def _by_outline(X: np.ndarray, lengths: np.ndarray, family: np.ndarray) -> np.ndarray:
     """A series' nearest neighbours, where a gap that is no accident parts them from the rest."""
-    links, surprises = [_NO_LINKS], np.zeros(len(X))
-    for rows, nearest, correlations in neighbours(views.outlines(X, lengths)):
-        distances = np.log((1 - correlations).clip(min=_ROUNDING))
-        ranks = np.arange(1, nearest.shape[1] - 1, dtype=np.float32)
-        if not len(ranks):
-            continue
-        gaps = np.diff(distances)[:, :-1]
-        # Among unrelated points, rank times gap is exponential, with a mean that is large where
-        # they vary in few ways. The neighbours beyond the gap tell that mean.
-        means = (distances[:, -1:] - distances[:, 1:-1]) / np.log(nearest.shape[1] / (ranks + 1))
-        scores = ranks * gaps / (means + 1e-3) - 2 * np.log(ranks)
-        scores *= (gaps > np.log(_MIN_GAP)) & (ranks < largest_family[rows, None])
-        surprises[rows] = scores.max(axis=1)
-        sizes = (scores.argmax(axis=1) + 1) * (surprises[rows] > -np.log(_FALSE_SHARE))
-        cases, nth = np.nonzero(np.arange(nearest.shape[1]) < sizes[:, None])
-        links.append(np.c_[rows[cases], nearest[cases, nth], np.zeros_like(nth)])
+    outlines, sketches = views.outlines(X, lengths)
+    copies, blends, surprises = [NO_LINKS], [NO_LINKS], np.zeros(len(X))
+    for rows, nearest, correlations in neighbours(outlines):
+        surprises[rows], sizes = _gaps(correlations, family[rows])
+        copies.append(_links(rows, nearest, np.arange(nearest.shape[1]) < sizes[:, None]))
+        blends.append(_links(rows, nearest, _are_blended(sketches[rows], sketches[nearest])))
     # Benjamini and Hochberg's rule: where copies are common, a smaller gap is believed.
     ordered = -np.sort(-surprises)
     passes = ordered > -np.log(_FALSE_SHARE * np.arange(1, len(X) + 1) / len(X))
-    is_linked = surprises >= ordered[passes].min(initial=np.inf)
-    for row in np.flatnonzero(is_linked).tolist():
-        is_linked[row] = views.capacity(X[row]).sum() > _MIN_CAPACITY
-    found = np.concatenate(links)
-    return found[is_linked[found[:, 0]]]
+    found, blended = np.concatenate(copies), np.concatenate(blends)
+    found = found[surprises[found[:, 0]] >= ordered[passes].min(initial=np.inf)]
+    if len(np.unique(blended[:, 0])) > _MIN_BLENDS * len(X):
+        found = np.concatenate([found, blended])
+    rows, holds_enough = np.unique(found[:, 0]), np.zeros(len(X), bool)
+    for some in views.chunks(len(rows), X[0].size):
+        holds_enough[rows[some]] = views.capacity(X[rows[some]]).sum(axis=1) > _MIN_CAPACITY
+    return found[holds_enough[found[:, 0]]]
 
 
-def _by_noise(X: np.ndarray, classes: np.ndarray, largest_family: np.ndarray) -> np.ndarray:
-    """Pairs in which one series tells the other's noise better than its past or its class does."""
-    channel, noise = views.noise(X)
-    usual = _class_agreement(noise, classes)[classes]
-    pairs, aligned = [shared_runs(noise)], np.zeros(len(X))
+def _links(rows: np.ndarray, nearest: np.ndarray, is_chosen: np.ndarray) -> np.ndarray:
+    cases, nth = np.nonzero(is_chosen)
+    return np.c_[rows[cases], nearest[cases, nth], np.zeros_like(nth)]
+
+
+def _gaps(correlations: np.ndarray, family: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each series' most surprising gap, as minus the log of its chance, and how many lie within."""
+    distances = np.log((1 - correlations).clip(min=_ROUNDING))
+    ranks = np.arange(1, distances.shape[1] - 1, dtype=np.float32)
+    gaps = np.diff(distances)[:, :-1]
+    # Among unrelated points, rank times gap is exponential, with a mean that is large where they
+    # vary in few ways. The neighbours beyond the gap tell that mean.
+    means = (distances[:, -1:] - distances[:, 1:-1]) / np.log(distances.shape[1] / (ranks + 1))
+    scores = ranks * gaps / (means + 1e-3) - 2 * np.log(ranks)
+    scores *= (gaps > np.log(_MIN_GAP)) & (ranks < family[:, None])
+    surprises = scores.max(axis=1)
+    return surprises, (scores.argmax(axis=1) + 1) * (surprises > -np.log(_FALSE_SHARE))
+
+
+def _are_blended(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Which neighbours make up a series exactly with the nearest one, where most do not."""
+    products = others @ np.stack([own, others[:, 0]], axis=2)
+    with_own, with_nearest = products[..., 0], products[..., 1]
+    left = 1 - with_own[:, :1] ** 2
+    explained = (with_own - with_own[:, :1] * with_nearest) ** 2 / (1 - with_nearest**2 + 1e-12)
+    residues = (left - explained).clip(min=1e-10)
+    is_exact = residues * _BLEND_GAP < np.quantile(residues, 0.1, axis=1, keepdims=True)
+    is_exact[:, 0] = is_exact.any(axis=1)
+    return is_exact
+
+
+def _by_noise(
+    channel: np.ndarray,
+    noise: np.ndarray,
+    flatness: np.ndarray,
+    usual: np.ndarray,
+    family: np.ndarray,
+    least: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs in which one series tells the other's noise better than its past or its class does.
+
+    Their correlations come second.
+    """
+    rivals, pairs = usual.copy(), [shared_runs(noise)]
     for rows, nearest, correlations in neighbours(views.unit(views.centred(noise))):
-        beyond = largest_family[rows].clip(min=4).clip(max=nearest.shape[1] - 1)
-        aligned[rows] = correlations[np.arange(len(rows)), beyond].clip(0, 0.95)
-        stands_out = 1 - correlations < (1 - aligned[rows, None]) / 2
-        cases, nth = np.nonzero(stands_out[:, :4])
-        pairs.append(np.c_[rows[cases], nearest[cases, nth], np.zeros_like(nth)])
-    found, links = np.concatenate(pairs), [_NO_LINKS]
+        beyond = family[rows].clip(min=4).clip(max=nearest.shape[1] - 1)
+        common = correlations[np.arange(len(rows)), beyond].clip(0, _SURE)
+        rivals[rows] = np.maximum(usual[rows], common)
+        stands_out = correlations[:, :4] > np.maximum(least, (1 + rivals[rows, None]) / 2)
+        pairs.append(_links(rows, nearest, stands_out))
+    found = np.concatenate(pairs)
+    strengths = np.zeros(len(found))
     for some in views.chunks(len(found), noise.shape[1]):
-        one, other, shifts = found[some].T
-        first, second = overlaps(noise, found[some])
-        correlations, n_points = _agreement(first, second)
-        rivals = np.maximum(usual[one], usual[other])
-        rivals = np.maximum(rivals, np.maximum(aligned[one], aligned[other]) * (shifts == 0))
+        ends, shifts = found[some, :2], found[some, 2]
+        correlations, n_points = _agreement(*overlaps(noise, found[some]))
         unexplained = 1 - correlations + _NOISE_FLOOR
-        own = (1.5 * views.flatness(noise[one])).clip(1e-9, 1)
+        own = (1.5 * flatness[ends].min(axis=1)).clip(1e-9, 1)
         nats = n_points / 2 * np.log(own / (unexplained * (1 + correlations.clip(min=0))))
+        nats[(correlations > 1 - _ROUNDING) & (n_points > 0)] = np.inf
         nats = np.minimum(nats, views.capacity(overlaps(channel, found[some])[0]))
         # Of all the pairs and shifts that could have been tried, none should pass by chance.
-        needed = np.log(len(X) ** 2 * np.where(shifts, 20 * noise.shape[1], 2))
-        links.append(found[some][(unexplained < (1 - rivals) / 2) & (nats > needed)])
-    return np.concatenate(links)
+        needed = np.log(len(noise) ** 2 * np.where(shifts, 20 * noise.shape[1], 2))
+        stands_out = unexplained < (1 - rivals[ends].max(axis=1)) / 2
+        strengths[some] = correlations * (stands_out & (nats > needed))
+    return found[strengths > least], strengths[strengths > least]
 
 
 def overlaps(values: np.ndarray, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,24 +169,54 @@ def overlaps(values: np.ndarray, links: np.ndarray) -> tuple[np.ndarray, np.ndar
     first = values[links[:, :1], times % values.shape[1]]
     second = values[links[:, 1]]
     is_missing = (times < 0) | (times >= values.shape[1]) | np.isnan(first + second)
-    first[is_missing] = second[is_missing] = np.nan
-    return first, second
+    return np.where(is_missing, np.nan, first), np.where(is_missing, np.nan, second)
 
 
 def _agreement(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' correlations, and how many points each rests on: few, if a spike makes it."""
-    products = views.unit(views.centred(first)) * views.unit(views.centred(second))
-    n_weighty = 3 * np.abs(products).sum(axis=1) ** 2 / ((products**2).sum(axis=1) + 1e-20)
-    n_points = np.minimum(n_weighty, np.isfinite(first).sum(axis=1)) - 3
-    return products.sum(axis=1).clip(max=1), n_points.clip(min=0)
+    """The rows' correlations, and how many free points each rests on: few, for spikes or tones."""
+    n_points = np.isfinite(first).sum(axis=1)
+    products = np.abs(views.unit(views.centred(first)) * views.unit(views.centred(second)))
+    n_weighty = 4 * products.sum(axis=1) ** 2 / ((products**2).sum(axis=1) + 1e-20)
+    first, second = views.unit(views.tamed(first)), views.unit(views.tamed(second))
+    correlations = np.einsum("nt,nt->n", first, second).clip(max=1)
+    # Bartlett's formula, corrected for the likeness of the two periodograms.
+    coinciding = np.mean(np.abs(np.fft.rfft(first) * np.fft.rfft(second)) ** 2, axis=1)
+    n_free = n_points * (1 + correlations**2) / (coinciding + 1e-20)
+    return correlations, (np.min([n_points, n_weighty, n_free], axis=0) - 3).clip(min=0)
 
 
-def _class_agreement(noise: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """For each class, the correlation that most pairs of its series reach at their best shift."""
-    rng, found = np.random.default_rng(0), []
-    for rows in np.split(np.argsort(classes, kind="stable"), np.bincount(classes).cumsum()[:-1]):
-        sample = rng.permutation(rows)[:_N_CLASSMATES]
-        spectra = np.fft.rfft(views.unit(views.centred(noise[sample])))
-        best = np.fft.irfft(spectra * np.roll(spectra, 1, 0).conj(), noise.shape[1]).max(axis=1)
-        found.append(np.quantile(best, 0.25) if len(rows) > 1 else 0)
-    return np.array(found)
+def _likeness(
+    values: np.ndarray, classes: np.ndarray, shuffled: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each class, the correlation that most of its pairs reach, and that with strangers.
+
+    The strangers are of other classes or, if `shuffled`, its own series with time shuffled.
+    """
+    rng, found = np.random.default_rng(0), np.ones((2, classes.max() + 1))
+    drawn = rng.permutation(len(classes))
+    for label in range(classes.max() + 1):
+        is_own = classes[drawn] == label
+        own = views.centred(values[drawn[is_own][:_N_CLASSMATES]])
+        strangers = np.resize(drawn[~is_own][: len(own)], len(own))
+        others = rng.permuted(own, axis=1) if shuffled else views.centred(values[strangers])
+        within = _best_correlations(own, np.roll(own, 1, axis=0)) if len(own) > 1 else 0
+        between = np.median(_best_correlations(own, others)) if shuffled or not is_own.all() else 1
+        found[:, label] = np.quantile(within, 0.25), min(between, 1 - 1e-9)
+    return found[0], found[1]
+
+
+def _best_correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of each pair of rows, at any shift that leaves half of them side by side."""
+    length = first.shape[1]
+    shifts = np.arange(-(length // 2), length // 2 + 1)
+
+    def sums(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        spectra = [np.fft.rfft(part.astype(float), 2 * length) for part in (one, other)]
+        return np.fft.irfft(spectra[0] * spectra[1].conj())[..., shifts]
+
+    first, second, ones = views.unit(first), views.unit(second), np.ones(length)
+    counts, left, right = length - np.abs(shifts), sums(first, ones), sums(ones, second)
+    spreads = sums(first**2, ones) - left**2 / counts, sums(ones, second**2) - right**2 / counts
+    # Quiet ends that happen to match say nothing of the rows.
+    scales = np.sqrt(np.prod(np.clip(spreads, 0.1, None), axis=0))
+    return ((sums(first, second) - left * right / counts) / scales).max(axis=1)

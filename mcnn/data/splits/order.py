@@ -13,7 +13,8 @@ from mcnn.data.splits.dealing import n_groups_with, strata_of
 _SURE = 4.5  # standard errors
 _FAINT = 0.15  # a correlation that no longer helps a model much
 _REACHES_TO_CUT = 6  # In a shorter spell, much of a block would be like its neighbours.
-_LEEWAY = 0.4  # of a block, by which a cut may move
+_LEEWAY = 0.65  # of a block, by which a cut may move
+_PLAIN_JUMP = 1.3  # times the median. A smaller one is no reason to move a cut.
 _MAX_HALVINGS = 3
 
 
@@ -48,7 +49,10 @@ def drift_blocks(traits: np.ndarray, y: np.ndarray, n_blocks: int, seed: int) ->
     is_long = np.bincount(spells)[spells] >= _REACHES_TO_CUT * _reach(departures, spells)
     is_only = (n_groups_with(classes, spells) == 1)[classes]
     can_cut = is_long | (is_only & (y.dtype.kind == "f" or not _runs_on(levels, is_first)))
-    jumps = np.r_[0, np.sum(np.diff(departures, axis=0) ** 2, axis=1)] * can_cut
+    jumps = np.r_[0, np.sum(np.diff(departures, axis=0) ** 2, axis=1)]
+    # Strangers are 2 apart. Any jump halfway to that will do, so that blocks stay even.
+    plain, enough = _PLAIN_JUMP * np.median(jumps) + 1e-9, 1 + np.median(jumps) / 2
+    jumps = jumps.clip(plain, max(enough, 1.01 * plain)) * can_cut
     jumps[is_first] = np.inf
     rng, codes = np.random.default_rng(seed), np.empty(len(y), int)
     common = rng.uniform()

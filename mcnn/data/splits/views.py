@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 _CHUNK_VALUES = 2**19
 _N_BINS = 32
 _MAX_OUTLINE = 256  # values, over all channels
+_N_AXES = 16
 _N_BANDS = 6
 _ORDER = 4  # of the autoregression
 # Without it, a clean wave would be predicted exactly, and its rounding would pass for noise.
@@ -39,15 +40,35 @@ def unit(X: np.ndarray) -> np.ndarray:
     return X / np.where(norms > 0, norms, 1)
 
 
-def outlines(X: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Each series' coarse shape, as it departs from the mean shape. Jitter averages out of it."""
+def tamed(X: np.ndarray) -> np.ndarray:
+    """Centred rows in which a few large values, such as a pattern's edges, weigh little."""
+    sizes, counts = np.abs(values := centred(X)), np.isfinite(X).sum(axis=1, keepdims=True)
+    median = np.take_along_axis(np.sort(sizes), X.shape[1] - 1 - (counts - 1).clip(0) // 2, axis=1)
+    return centred(np.where(np.isfinite(X), values.clip(-3 * median, 3 * median), np.nan))
+
+
+def smoothed(X: np.ndarray, width: int) -> np.ndarray:
+    """Rows under a triangular filter."""
+    for _ in range(2):
+        X = np.sum([X[:, n : X.shape[1] - width + 1 + n] for n in range(width)], 0)
+    return X
+
+
+def outlines(X: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each series' coarse shape as it departs from the mean shape, and a linear sketch of it.
+
+    Jitter averages out of the first. In the second, a blend of two series is still their blend.
+    """
     n_bins = min(_N_BINS, X.shape[2], max(4, _MAX_OUTLINE // X.shape[1]))
     shapes = np.empty((len(X), X.shape[1] * n_bins), np.float32)
+    axes = np.random.default_rng(0).standard_normal((shapes.shape[1], _N_AXES))
+    sketches = np.empty((len(X), _N_AXES))
     for rows in chunks(len(X), X[0].size):
-        means = _bin_means(unit(centred(X[rows])), lengths[rows], n_bins)
-        shapes[rows] = unit(means.reshape(len(means), -1))
+        means = _bin_means(centred(X[rows]), lengths[rows], n_bins)
+        shapes[rows] = unit(unit(means).reshape(len(means), -1))
+        sketches[rows] = unit(means.reshape(len(means), -1) @ axes)
     shapes -= shapes.mean(axis=0)
-    return unit(shapes)
+    return unit(shapes), sketches
 
 
 def _bin_means(X: np.ndarray, lengths: np.ndarray, n_bins: int) -> np.ndarray:
@@ -64,8 +85,8 @@ def noise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     One filter serves all series, so equal stretches give equal noise. NaN stays where it was.
     """
-    if X.shape[2] < 2 * _ORDER:
-        return X[:, 0], np.zeros((len(X), 2), np.float32)
+    if X.shape[2] <= 3 * _ORDER:
+        return X[:, 0], np.zeros((len(X), 2 * _ORDER), np.float32)
     sample = X[:: 1 + X.size // _CHUNK_VALUES * 4].swapaxes(0, 1)
     filters = [_whitening_filter(channel) for channel in sample]
     richness = [
@@ -107,8 +128,8 @@ def flatness(X: np.ndarray) -> np.ndarray:
 
 def capacity(X: np.ndarray) -> np.ndarray:
     """About the most nats that each row can hold. Rows that hold few are equal by chance."""
-    n_changes = np.count_nonzero(np.abs(np.diff(X)) > 0, axis=1)
-    return n_changes * np.log1p(np.count_nonzero(np.diff(np.sort(X)) > 0, axis=1))
+    n_changes = np.count_nonzero(np.abs(np.diff(X)) > 0, axis=-1)
+    return n_changes * np.log(3 + np.count_nonzero(np.diff(np.sort(X)) > 0, axis=-1))
 
 
 def traits(X: np.ndarray, lengths: np.ndarray) -> np.ndarray:
