@@ -41,22 +41,25 @@ def neighbours(points: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.
             yield rows[some], rows[nearest], -found
 
 
-def shared_runs(noise: np.ndarray) -> np.ndarray:
+def shared_runs(noise: np.ndarray, stride: int) -> np.ndarray:
     """Rows of two series whose signs agree for a while, and how much later the second would start.
 
     Of two series that overlap, one starts within the other. So a few runs of signs from each
-    series' start are its probes, which are sought all along the others.
+    series' start are its probes, which are sought all along the others. Signs are `stride` apart.
     """
     n_series, length = noise.shape
     width = min(int(np.log2(n_series * _N_PROBES)) + 4, 24)
+    # Short series have too few signs to tell them apart, so each point gives several bits.
+    depth = next((bits for bits in (1, 2, 4) if bits * length >= 3 * width), 8)
+    span, least = -(-width // depth) * stride, np.log(n_series**2 * length)
     is_live = np.abs(noise) > 0
-    ends = length - is_live[:, ::-1].argmax(axis=1)
-    places = is_live.argmax(axis=1)[:, None] + np.arange(_N_PROBES) * (width // 2)
-    owners, nth = np.nonzero(places + width <= ends[:, None])
+    ends = length - is_live[:, ::-1].argmax(axis=1) - (depth > 1)
+    places = is_live.argmax(axis=1)[:, None] + np.arange(_N_PROBES) * max(1, span // stride // 2)
+    owners, nth = np.nonzero(places + span <= ends[:, None])
     places, probes = places[owners, nth], np.empty(len(owners), np.uint64)
     for rows in chunks(n_series, length):
         own = slice(*owners.searchsorted([rows.start, rows.stop]))
-        probes[own] = _words(noise[rows])[owners[own] - rows.start, places[own]]
+        probes[own] = _words(noise[rows], stride, depth)[owners[own] - rows.start, places[own]]
     keys = (probes >> (_WORD - width)).astype(int)
     order = np.argsort(keys, kind="stable")
     distinct, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
@@ -64,27 +67,34 @@ def shared_runs(noise: np.ndarray) -> np.ndarray:
     table[distinct] = np.arange(len(distinct))
     table[0], found = -1, []  # A series at rest has this key.
     for rows in chunks(n_series, length):
-        words = _words(noise[rows])
+        words = _words(noise[rows], stride, depth)
         hits = table[words >> (_WORD - width)]
         cases, times = np.nonzero(hits >= 0)
         hits = hits[cases, times]
         which, nth = np.nonzero(counts[hits, None] > np.arange(_N_OWNERS))
         cases, times, probe = cases[which], times[which], order[firsts[hits[which]] + nth]
         one, other = cases + rows.start, owners[probe]
-        n_bits = np.minimum(ends[one] - times, ends[other] - places[probe]).clip(1, _WORD)
+        n_bits = (np.minimum(ends[one] - times, ends[other] - places[probe]) - 1) // stride + 1
+        n_bits = (n_bits * depth).clip(1, _WORD)
         unequal = (words[cases, times] ^ probes[probe]) >> (_WORD - n_bits).astype(np.uint64)
         agreement = 1 - 2.0 * np.bitwise_count(unequal) / n_bits
-        kept = (agreement > _MIN_AGREEMENT) & (n_bits >= width) & (one != other)
+        scores = agreement**2 * n_bits
+        kept = (agreement > _MIN_AGREEMENT) & (scores > least) & (one != other)
         pairs = np.c_[one, other, times - places[probe]][kept]
-        found.append(_best(pairs, (agreement * np.sqrt(n_bits))[kept]))
+        found.append(_best(pairs, scores[kept]))
     return np.concatenate(found)
 
 
-def _words(noise: np.ndarray) -> np.ndarray:
-    """The signs of the 64 points from each one on, the first in the highest bit."""
-    words = (noise > 0).astype(np.uint64) << (_WORD - 1)
-    for step in (1, 2, 4, 8, 16, 32):
-        words[:, :-step] |= words[:, step:] >> step
+def _words(noise: np.ndarray, stride: int, depth: int) -> np.ndarray:
+    """For each point, 64 bits that tell of it and of those after it, `depth` bits for each."""
+    if depth == 1:
+        symbols = noise > 0
+    else:  # Like a sign, the angle between two values does not depend on their scale.
+        angles = np.arctan2(noise, np.roll(noise, -1, axis=1) + 0.0) + 0.1
+        symbols = np.nan_to_num(angles % (2 * np.pi) / (2 * np.pi)) * 2**depth % 2**depth
+    words = symbols.astype(np.uint64) << (_WORD - depth)
+    for step in (1, 2, 4, 8, 16, 32)[: (_WORD // depth).bit_length() - 1]:
+        words[:, : -step * stride] |= words[:, step * stride :] >> (step * depth)
     return words
 
 

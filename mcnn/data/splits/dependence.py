@@ -8,16 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mcnn.data.splits import order, views
-from mcnn.data.splits.links import NO_LINKS, find_links, overlaps, placed
+from mcnn.data.splits.links import NO_LINKS, Links, find_links, overlaps, placed
 from mcnn.data.windows import Cuts
 
 BLOCK, RECORDING = "block of time", "recording"
 # Fewer repeats than this share hardly sway a choice between models.
 _COMMON_SHARE = 0.3
-_BLOCKS_PER_FOLD = 4
 _WINDOWS_PER_BLOCK = 10  # end to end. Each border costs training up to two.
 _N_INNER_FOLDS = 5
-_CAVEAT = "series drift within a class's only spell, which may flatter the error"
+_N_FIRST_POINTS = 8
 
 
 class Dependence(NamedTuple):
@@ -25,7 +24,14 @@ class Dependence(NamedTuple):
     split_by: str | None = None  # what they are; None if nearly all are single series
     links: np.ndarray = NO_LINKS
     cuts: Cuts | None = None  # if the windows of different groups overlap
-    caveat: str = ""
+    n_linked: int = 0  # series that their links put in a group
+    cuts_drift: bool = False  # as in `order.Blocks`
+
+    def describe(self) -> str:
+        """What was found, as clauses to append to a description."""
+        caveat = "; series drift within a class's only spell, which may flatter the error"
+        copies = f"; {self.n_linked} series are copies or overlap"
+        return copies * bool(self.n_linked) + caveat * self.cuts_drift
 
     def touching(self, rows: np.ndarray, n_series: int) -> np.ndarray:
         """For each series, whether it is one of `rows`, is linked to one or overlaps one."""
@@ -51,7 +57,7 @@ def find_dependence(
     """Add what the values show to what the file declares."""
     X = X.reshape(len(X), -1, X.shape[-1])
     links = find_links(X, lengths, y)
-    found = declared._replace(links=links)
+    found = declared._replace(links=links.sure)
     if declared.groups is None:
         found = _joined(links, lengths, y, n_folds, seed, whole_spells=True)
     if found.split_by not in (None, RECORDING):
@@ -65,7 +71,7 @@ def find_dependence(
         codes = codes[np.lexsort([places, groups])[counts.cumsum() - 1 - counts // 2]][groups]
     # Found recordings are reason enough for neighbours to be alike.
     warns = blocks.cuts_drift and not (found.split_by and declared.groups is None)
-    return Dependence(codes, BLOCK, links, caveat=_CAVEAT * warns)
+    return found._replace(groups=codes, split_by=BLOCK, cuts_drift=warns)
 
 
 def found_groups(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> np.ndarray | None:
@@ -77,22 +83,25 @@ def found_groups(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> np.ndarra
     if not _has_repeats(X, lengths):
         return None
     X = np.where(np.arange(X.shape[2]) < lengths[:, None, None], X, np.nan)
-    links = find_links(X, lengths, y)
+    links = find_links(X, lengths, y).sure
     is_equal = np.ones(len(links), bool)
     for some in views.chunks(len(links), X.shape[2]):
         for channel in X.swapaxes(0, 1):
             is_equal[some] &= ~(np.abs(np.subtract(*overlaps(channel, links[some]))) > 0).any(1)
-    found = _joined(links[is_equal], lengths, y, _N_INNER_FOLDS, 0, whole_spells=False)
+    equal = Links(links[is_equal], NO_LINKS)
+    found = _joined(equal, lengths, y, _N_INNER_FOLDS, 0, whole_spells=False)
     return found.groups if found.split_by else None
 
 
 def _has_repeats(X: np.ndarray, lengths: np.ndarray) -> bool:
     """A quick test that most data fails: whether many series' first points recur anywhere."""
-    if X.shape[2] < 2:
-        return False
-    runs = np.einsum("nct,c->nt", X, np.sqrt(np.arange(X.shape[1]) + 2.0))
-    runs = runs[:, 1:] + np.pi * runs[:, :-1]
-    ordered = np.sort(runs[np.arange(runs.shape[1]) < lengths[:, None] - 1])
+    width = min(_N_FIRST_POINTS, lengths.min())
+    points, runs = np.zeros(X.shape[::2]), np.zeros((len(X), X.shape[2] - width + 1))
+    for channel in X.swapaxes(0, 1):
+        points += channel
+    for start in range(width):
+        runs += np.log(start + np.pi) * points[:, start : start + runs.shape[1]]
+    ordered = np.sort(runs[np.arange(runs.shape[1]) <= lengths[:, None] - width])
     counts = ordered.searchsorted(runs[:, 0], side="right") - ordered.searchsorted(runs[:, 0])
     return bool(np.mean(counts > 1) >= _COMMON_SHARE)
 
@@ -105,28 +114,26 @@ def stream(cuts: Cuts, y: np.ndarray, n_folds: int, seed: int, whole_spells: boo
         labels, recordings = y[firsts], cuts.recordings[firsts]
         can_start[1:] = (labels[1:] != labels[:-1]) | (recordings[1:] != recordings[:-1])
     span = np.diff(cuts.starts[firsts]).clip(max=cuts.lengths.max()).sum() / cuts.lengths.max()
-    n_blocks = int(np.clip(span / _WINDOWS_PER_BLOCK, n_folds, _BLOCKS_PER_FOLD * n_folds))
+    n_blocks = int(np.clip(span / _WINDOWS_PER_BLOCK, n_folds, order.BLOCKS_PER_FOLD * n_folds))
     blocks = order.stream_blocks(y[firsts], can_start, n_blocks, seed)
     return Dependence(blocks[places], BLOCK, cuts=cuts)
 
 
 def _joined(
-    links: np.ndarray,
-    lengths: np.ndarray,
-    y: np.ndarray,
-    n_folds: int,
-    seed: int,
-    whole_spells: bool,
+    links: Links, lengths: np.ndarray, y: np.ndarray, n_folds: int, seed: int, whole_spells: bool
 ) -> Dependence:
-    if not len(links):
+    """The recordings that the links make or, where one would overfill a fold, blocks of them."""
+    cuts = placed(np.concatenate(links), lengths)
+    is_common = cuts.recordings.max() + 1 <= (1 - _COMMON_SHARE) * len(y)
+    cuts = cuts if is_common else placed(links.sure, lengths)
+    n_linked = np.count_nonzero(np.bincount(cuts.recordings)[cuts.recordings] > 1)
+    if not n_linked:
         return Dependence()
-    cuts = placed(links, lengths)
-    if cuts.recordings.max() + 1 > (1 - _COMMON_SHARE) * len(y):
-        return Dependence(cuts.recordings, None, links)
+    found = Dependence(cuts.recordings, RECORDING if is_common else None)
     distinct = np.unique(cuts.starts, return_index=True)[1]  # Copies cannot be parted.
-    if np.bincount(cuts.recordings[distinct]).max() > max(1, len(distinct) / n_folds):
-        return stream(cuts, y, n_folds, seed, whole_spells)._replace(links=links)
-    return Dependence(cuts.recordings, RECORDING, links)
+    if is_common and np.bincount(cuts.recordings[distinct]).max() > max(1, len(distinct) / n_folds):
+        found = stream(cuts, y, n_folds, seed, whole_spells)
+    return found._replace(links=links.sure, n_linked=n_linked)
 
 
 def _places(groups: np.ndarray | None, sequence: np.ndarray | None, n_series: int) -> np.ndarray:

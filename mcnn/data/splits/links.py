@@ -4,6 +4,7 @@ A link is a row of two series and how much later the second starts.
 """
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,23 +26,30 @@ _BLEND_GAP = 1000
 _MIN_BLENDS = 0.1  # Fewer than this share are accidents.
 
 _NOISE_FLOOR = 0.004  # Closer agreement counts no more, or clean patterns would pass.
-_SURE, _LEAST_FINE, _LEAST_COARSE = 0.95, 0.5, 0.85  # correlations of noise
+_SURE = 0.95  # a correlation of noise
+_FINE, _COARSE = (1, 0.5), (2, 0.85)  # points from one free sign to the next; least correlation
+_MANY_POINTS = 40
 _SMOOTHING = 3  # points. Resampling and jitter spoil the finest noise, and spare the coarser.
 
 
-def find_links(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> np.ndarray:
+class Links(NamedTuple):
+    sure: np.ndarray
+    likely: np.ndarray  # Reason enough to deal series together, but not to leave any out.
+
+
+def find_links(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> Links:
     if len(X) < 4:
-        return NO_LINKS
+        return Links(NO_LINKS, NO_LINKS)
     X = X.reshape(len(X), -1, X.shape[-1])
     classes = np.unique(y, return_inverse=True)[1] * (y.dtype.kind != "f")
     family = (np.bincount(classes)[classes] * _FAMILY_SHARE).astype(int)
     channel, noise = views.noise(X)
     flatness = np.concatenate([views.flatness(noise[rows]) for rows in views.chunks(*noise.shape)])
-    within, by_chance = _likeness(noise, classes, shuffled=True)
-    usual = ((within - by_chance) / (1 - by_chance))[classes]
-    fine, strengths = _by_noise(channel, noise, flatness, usual, family, _LEAST_FINE)
+    by_chance = np.sqrt(2.5 * np.log(noise.shape[1]) / noise.shape[1])  # at the best of all shifts
+    usual = (_likeness(noise, classes)[0, classes] - by_chance) / (1 - by_chance)
+    fine, strengths = _by_noise(channel, noise, flatness, usual, family, _FINE)
     noise = views.smoothed(noise, _SMOOTHING)
-    coarse, _ = _by_noise(channel, noise, flatness, usual, family, _LEAST_COARSE)
+    coarse, _ = _by_noise(channel, noise, flatness, usual, family, _COARSE)
     # A made-up class is often one pattern, repeated or shifted. That is what there is to learn.
     within, between = _likeness(channel, classes)
     varies = (1 - within >= _PATTERN_RATIO * (1 - between))[classes]
@@ -49,11 +57,12 @@ def find_links(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> np.ndarray:
     is_sure = (strengths > _SURE) & (varies | (usual < _SHARED_NOISE))[fine[:, 0]]
     sure = np.concatenate([fine[is_sure], outline[varies[outline[:, 0]]]])
     likely = np.concatenate([fine[~is_sure], coarse])
-    likely = likely[varies[likely[:, 0]]]
+    if not len(likely := likely[varies[likely[:, 0]]]):
+        return Links(sure, NO_LINKS)
     # Looser likenesses that chain up much of a class are the class's own.
     recordings = placed(np.concatenate([sure, likely]), lengths).recordings
     is_family = np.bincount(recordings)[recordings] <= family
-    return np.concatenate([sure, likely[is_family[likely[:, 0]]]])
+    return Links(sure, likely[is_family[likely[:, 0]]])
 
 
 def placed(links: np.ndarray, lengths: np.ndarray) -> Cuts:
@@ -133,13 +142,14 @@ def _by_noise(
     flatness: np.ndarray,
     usual: np.ndarray,
     family: np.ndarray,
-    least: float,
+    grain: tuple[int, float],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs in which one series tells the other's noise better than its past or its class does.
 
     Their correlations come second.
     """
-    rivals, pairs = usual.copy(), [shared_runs(noise)]
+    stride, least = grain
+    rivals, pairs = usual.copy(), [shared_runs(noise, stride)]
     for rows, nearest, correlations in neighbours(views.unit(views.centred(noise))):
         beyond = family[rows].clip(min=4).clip(max=nearest.shape[1] - 1)
         common = correlations[np.arange(len(rows)), beyond].clip(0, _SURE)
@@ -177,6 +187,8 @@ def _agreement(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     n_points = np.isfinite(first).sum(axis=1)
     products = np.abs(views.unit(views.centred(first)) * views.unit(views.centred(second)))
     n_weighty = 4 * products.sum(axis=1) ** 2 / ((products**2).sum(axis=1) + 1e-20)
+    # Noise is everywhere. What agrees in one short stretch is a shape.
+    n_weighty *= n_weighty > np.minimum(n_points / 2, _MANY_POINTS)
     first, second = views.unit(views.tamed(first)), views.unit(views.tamed(second))
     correlations = np.einsum("nt,nt->n", first, second).clip(max=1)
     # Bartlett's formula, corrected for the likeness of the two periodograms.
@@ -185,24 +197,17 @@ def _agreement(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     return correlations, (np.min([n_points, n_weighty, n_free], axis=0) - 3).clip(min=0)
 
 
-def _likeness(
-    values: np.ndarray, classes: np.ndarray, shuffled: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each class, the correlation that most of its pairs reach, and that with strangers.
-
-    The strangers are of other classes or, if `shuffled`, its own series with time shuffled.
-    """
-    rng, found = np.random.default_rng(0), np.ones((2, classes.max() + 1))
-    drawn = rng.permutation(len(classes))
-    for label in range(classes.max() + 1):
+def _likeness(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """For each class, the correlation that most of its pairs reach, and that with other classes."""
+    found = np.zeros((2, classes.max() + 1))
+    drawn = np.random.default_rng(0).permutation(len(classes))
+    for label in np.flatnonzero(np.bincount(classes) > 1).tolist():
         is_own = classes[drawn] == label
-        own = views.centred(values[drawn[is_own][:_N_CLASSMATES]])
-        strangers = np.resize(drawn[~is_own][: len(own)], len(own))
-        others = rng.permuted(own, axis=1) if shuffled else views.centred(values[strangers])
-        within = _best_correlations(own, np.roll(own, 1, axis=0)) if len(own) > 1 else 0
-        between = np.median(_best_correlations(own, others)) if shuffled or not is_own.all() else 1
-        found[:, label] = np.quantile(within, 0.25), min(between, 1 - 1e-9)
-    return found[0], found[1]
+        own = values[drawn[is_own][:_N_CLASSMATES]]
+        strangers = values[np.resize(drawn if is_own.all() else drawn[~is_own], len(own))]
+        found[0, label] = np.quantile(_best_correlations(own, np.roll(own, 1, axis=0)), 0.25)
+        found[1, label] = np.median(_best_correlations(own, np.roll(strangers, 1, axis=0)))
+    return found
 
 
 def _best_correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -214,7 +219,8 @@ def _best_correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         spectra = [np.fft.rfft(part.astype(float), 2 * length) for part in (one, other)]
         return np.fft.irfft(spectra[0] * spectra[1].conj())[..., shifts]
 
-    first, second, ones = views.unit(first), views.unit(second), np.ones(length)
+    first, second = (views.unit(views.centred(part)) for part in (first, second))
+    ones = np.ones(length)
     counts, left, right = length - np.abs(shifts), sums(first, ones), sums(ones, second)
     spreads = sums(first**2, ones) - left**2 / counts, sums(ones, second**2) - right**2 / counts
     # Quiet ends that happen to match say nothing of the rows.

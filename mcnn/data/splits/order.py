@@ -10,6 +10,7 @@ import numpy as np
 
 from mcnn.data.splits.dealing import n_groups_with, strata_of
 
+BLOCKS_PER_FOLD = 4  # at most
 _SURE = 4.5  # standard errors
 _FAINT = 0.15  # a correlation that no longer helps a model much
 _REACHES_TO_CUT = 6  # In a shorter spell, much of a block would be like its neighbours.
@@ -33,7 +34,7 @@ def has_spells(y: np.ndarray) -> bool:
     return bool(excess > 2 * np.sqrt(len(y) * chance * (1 - chance)))
 
 
-def drift_blocks(traits: np.ndarray, y: np.ndarray, n_blocks: int, seed: int) -> Blocks | None:
+def drift_blocks(traits: np.ndarray, y: np.ndarray, n_folds: int, seed: int) -> Blocks | None:
     """None unless neighbours are more alike than other series of their class.
 
     A block holds the same part of each class, so that no class is left alone at any time.
@@ -47,7 +48,9 @@ def drift_blocks(traits: np.ndarray, y: np.ndarray, n_blocks: int, seed: int) ->
         return None
     levels, departures = lasting
     is_long = np.bincount(spells)[spells] >= _REACHES_TO_CUT * _reach(departures, spells)
-    is_only = (n_groups_with(classes, spells) == 1)[classes]
+    n_spells = n_groups_with(classes, spells)
+    is_only = (n_spells == 1)[classes]
+    n_blocks = n_folds * int(np.clip(np.median(n_spells) / (2 * n_folds), 1, BLOCKS_PER_FOLD))
     can_cut = is_long | (is_only & (y.dtype.kind == "f" or not _runs_on(levels, is_first)))
     jumps = np.r_[0, np.sum(np.diff(departures, axis=0) ** 2, axis=1)]
     # Strangers are 2 apart. Any jump halfway to that will do, so that blocks stay even.

@@ -80,6 +80,7 @@ def held_out_trial(
         if seek_overlaps:
             found = find_dependence(X, lengths, y, found, None, _RESAMPLE_SHARES, resample)
         found = found if found.split_by else found._replace(groups=None)
+        description += found.describe()
         dealt, second = resampled_rows(y, n_train, resample, found.groups)
         first = dealt[~found.touching(second, len(y))[dealt]]
         if n_left_out := len(dealt) - len(first):
@@ -88,7 +89,7 @@ def held_out_trial(
             _check_classes(y, [(first, second)], description, found, seek_overlaps)
         data = Dataset(X[first], y[first], X[second], y[second])
     elif seek_overlaps:
-        linked = Dependence(links=find_links(X, lengths, y)).touching(first, len(y))
+        linked = Dependence(links=find_links(X, lengths, y).sure).touching(first, len(y))
         if n_seen := linked[second].sum():
             description += (
                 f", of which {n_seen} share values with training series and flatter the error"
@@ -130,12 +131,10 @@ def cross_validation(
         np.flatnonzero(found.touching(np.flatnonzero(folds == fold), len(y)) & (folds != fold))
         for fold in range(folds.max() + 1)
     )
-    if len(found.links) and not reading.cuts:
-        description += f"; {len(np.unique(found.links[:, :2]))} series are copies or overlap"
+    description += found.describe()
     description += f"; {len(left_out)} folds" + f" by {found.split_by}" * bool(found.split_by)
     if most := max(map(len, left_out)):
         description += f"; up to {most} series that depend on a fold left out of its training"
-    description += f"; {found.caveat}" * bool(found.caveat)
     data, groups = Dataset(X, y, X, y), found.groups if found.split_by else None
     trial = Trial(
         data,
@@ -170,7 +169,7 @@ def _check_classes(
     need = found.split_by or "series"
     if need == BLOCK:
         need = "spell or recording, or a drift could pass for the difference between classes"
-    can_waive = was_sought and (found.split_by == BLOCK or "copies or overlap" in description)
+    can_waive = was_sought and (found.split_by == BLOCK or found.n_linked > 0)
     way_out = ". If the series are independent, set data.independent=true"
     raise UserError(
         f"{fault}, as there is too little of each: {description}. Each class needs to be in more "

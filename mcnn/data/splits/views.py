@@ -13,7 +13,8 @@ _N_BINS = 32
 _MAX_OUTLINE = 256  # values, over all channels
 _N_AXES = 16
 _N_BANDS = 6
-_ORDER = 4  # of the autoregression
+_MIN_LENGTH = 10  # for noise to be told from shape
+_MAX_ORDER = 4  # of the autoregression
 # Without it, a clean wave would be predicted exactly, and its rounding would pass for noise.
 _RIDGE = 1e-4
 _WHITE_FLATNESS = np.exp(-np.euler_gamma)  # of white noise's periodogram
@@ -85,8 +86,8 @@ def noise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     One filter serves all series, so equal stretches give equal noise. NaN stays where it was.
     """
-    if X.shape[2] <= 3 * _ORDER:
-        return X[:, 0], np.zeros((len(X), 2 * _ORDER), np.float32)
+    if X.shape[2] < _MIN_LENGTH:
+        return X[:, 0], np.zeros((len(X), _MIN_LENGTH), np.float32)
     sample = X[:: 1 + X.size // _CHUNK_VALUES * 4].swapaxes(0, 1)
     filters = [_whitening_filter(channel) for channel in sample]
     richness = [
@@ -105,10 +106,11 @@ def _steps(X: np.ndarray) -> np.ndarray:
 
 
 def _whitening_filter(X: np.ndarray) -> np.ndarray:
-    runs = sliding_window_view(_steps(X), _ORDER + 1, axis=1).reshape(-1, _ORDER + 1)
+    width = 1 + min(_MAX_ORDER, X.shape[1] // _MIN_LENGTH)
+    runs = sliding_window_view(_steps(X), width, axis=1).reshape(-1, width)
     runs = runs[~np.isnan(runs).any(axis=1)]
     gram = runs.T @ runs
-    gram += _RIDGE * (gram[0, 0] or 1) * np.eye(_ORDER + 1)
+    gram += _RIDGE * (gram[0, 0] or 1) * np.eye(width)
     return np.r_[-np.linalg.solve(gram[:-1, :-1], gram[:-1, -1]), 1]
 
 
