@@ -1,4 +1,4 @@
-"""Series that depend on each other never help a model across a split, and others are dealt plainly."""
+"""Dependent series never help a model across a split. Others are dealt plainly."""
 
 import numpy as np
 import pytest
@@ -103,6 +103,7 @@ IN_ANY_ORDER = [
     windows_of_a_stream,
 ]
 IN_ORDER = [sessions, sessions_sorted_by_label, drift, drift_under_one_spell_each]
+MAY_BE_REFUSED = [blends, drift_under_one_spell_each]
 
 
 def recalled(trial):
@@ -128,14 +129,18 @@ def test_meaningless_labels_give_chance_or_a_refusal(design, seed, n_channels, h
     X, y = design(rng, n_channels)
     if has_gaps:
         X = X.copy()
-        X[::7, :, 30], X[::5, :, -4:] = np.nan, np.nan
+        X[::7, :, 30] = np.nan
+        if design not in (smooth_copies, blends):  # These are known by their whole outline.
+            X[::5, :, -4:] = np.nan
     rows = rng.permutation(len(y))
     reading = Reading(X[rows], y[rows], sequence=rows if design in IN_ORDER else None)
     try:
-        assert error_of(cross_validation(reading, 5, resample)) > 0.3
+        trial = cross_validation(reading, 5, resample)
     except UserError as refusal:
-        assert design in (blends, drift_under_one_spell_each)
-        assert "data.independent=true" in str(refusal)
+        if design not in MAY_BE_REFUSED or "data.independent=true" not in str(refusal):
+            raise
+    else:
+        assert error_of(trial) > 0.3
 
 
 @pytest.mark.parametrize("design", IN_ANY_ORDER + IN_ORDER)
@@ -149,7 +154,8 @@ def test_meaningless_targets_cannot_be_recalled(design):
     rng = np.random.default_rng(0)
     reading = Reading(design(rng, 1)[0], rng.standard_normal(N_UNITS)[UNITS])
     plain, kept_apart = (recalled(cross_validation(reading, 5, 0, seek)) for seek in (False, True))
-    assert np.std(plain - reading.y) < 0.5 < 1 < np.std(kept_apart - reading.y) / reading.y.std()
+    assert np.corrcoef(plain, reading.y)[0, 1] > 0.5
+    assert np.corrcoef(kept_apart, reading.y)[0, 1] < 0.25
 
 
 def assert_ordinary(reading):

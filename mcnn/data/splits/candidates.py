@@ -9,10 +9,10 @@ from mcnn.data.splits.views import chunks
 _N_NEIGHBOURS = 48
 _MAX_PAIRS = 2**25  # that one search for neighbours compares
 _MIN_LEAF = 256
-_N_PROBES = 4
+_MIN_PROBES, _MAX_PROBES, _ALL_PROBES = 4, 16, 2**15
 _N_OWNERS = 4  # of the series whose probes are equal
 _N_MATCHES = 6
-_MIN_AGREEMENT = 0.55  # of signs, from -1 to 1
+_MIN_AGREEMENT = 0.5  # of signs, from -1 to 1
 _WORD = 64
 
 
@@ -48,13 +48,14 @@ def shared_runs(noise: np.ndarray, stride: int) -> np.ndarray:
     series' start are its probes, which are sought all along the others. Signs are `stride` apart.
     """
     n_series, length = noise.shape
-    width = min(int(np.log2(n_series * _N_PROBES)) + 4, 24)
+    n_probes = int(np.clip(_ALL_PROBES // n_series, _MIN_PROBES, _MAX_PROBES))
+    width = min(int(np.log2(n_series * _MIN_PROBES)) + 4, 24)
     # Short series have too few signs to tell them apart, so each point gives several bits.
     depth = next((bits for bits in (1, 2, 4) if bits * length >= 3 * width), 8)
     span, least = -(-width // depth) * stride, np.log(n_series**2 * length)
     is_live = np.abs(noise) > 0
     ends = length - is_live[:, ::-1].argmax(axis=1) - (depth > 1)
-    places = is_live.argmax(axis=1)[:, None] + np.arange(_N_PROBES) * max(1, span // stride // 2)
+    places = is_live.argmax(axis=1)[:, None] + np.arange(n_probes) * max(1, span // stride // 2)
     owners, nth = np.nonzero(places + span <= ends[:, None])
     places, probes = places[owners, nth], np.empty(len(owners), np.uint64)
     for rows in chunks(n_series, length):

@@ -126,7 +126,7 @@ def _joined(
     cuts = placed(np.concatenate(links), lengths)
     is_common = cuts.recordings.max() + 1 <= (1 - _COMMON_SHARE) * len(y)
     cuts = cuts if is_common else placed(links.sure, lengths)
-    n_linked = np.count_nonzero(np.bincount(cuts.recordings)[cuts.recordings] > 1)
+    n_linked = int(np.sum(np.bincount(cuts.recordings)[cuts.recordings] > 1))
     if not n_linked:
         return Dependence()
     found = Dependence(cuts.recordings, RECORDING if is_common else None)

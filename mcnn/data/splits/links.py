@@ -15,7 +15,7 @@ from mcnn.data.windows import Cuts
 NO_LINKS = np.empty((0, 3), int)
 _FAMILY_SHARE = 1 / 4  # A likeness that more of a class has is the class's own.
 _N_CLASSMATES = 24
-_PATTERN_RATIO = 0.1  # of the distance within a class that is one pattern to that between classes
+_PATTERN_RATIO = 0.2  # of the distance within a class that is one pattern to that between classes
 _MIN_CAPACITY = 11  # nats
 _ROUNDING = 1e-6  # of a correlation
 _SHARED_NOISE = 0.25  # a correlation
@@ -27,7 +27,7 @@ _MIN_BLENDS = 0.1  # Fewer than this share are accidents.
 
 _NOISE_FLOOR = 0.004  # Closer agreement counts no more, or clean patterns would pass.
 _SURE = 0.95  # a correlation of noise
-_FINE, _COARSE = (1, 0.5), (2, 0.85)  # points from one free sign to the next; least correlation
+_FINE, _COARSE = (1, 0.5), (2, 0.75)  # points from one free sign to the next; least correlation
 _MANY_POINTS = 40
 _SMOOTHING = 3  # points. Resampling and jitter spoil the finest noise, and spare the coarser.
 
@@ -54,7 +54,8 @@ def find_links(X: np.ndarray, lengths: np.ndarray, y: np.ndarray) -> Links:
     within, between = _likeness(channel, classes)
     varies = (1 - within >= _PATTERN_RATIO * (1 - between))[classes]
     outline = _by_outline(X, lengths, family)
-    is_sure = (strengths > _SURE) & (varies | (usual < _SHARED_NOISE))[fine[:, 0]]
+    is_sure = (strengths > _SURE) & (usual < _SHARED_NOISE)[fine[:, 0]]
+    is_sure |= (strengths > 1 - _NOISE_FLOOR / 10) & varies[fine[:, 0]]
     sure = np.concatenate([fine[is_sure], outline[varies[outline[:, 0]]]])
     likely = np.concatenate([fine[~is_sure], coarse])
     if not len(likely := likely[varies[likely[:, 0]]]):
@@ -116,9 +117,11 @@ def _gaps(correlations: np.ndarray, family: np.ndarray) -> tuple[np.ndarray, np.
     ranks = np.arange(1, distances.shape[1] - 1, dtype=np.float32)
     gaps = np.diff(distances)[:, :-1]
     # Among unrelated points, rank times gap is exponential, with a mean that is large where they
-    # vary in few ways. The neighbours beyond the gap tell that mean.
-    means = (distances[:, -1:] - distances[:, 1:-1]) / np.log(distances.shape[1] / (ranks + 1))
-    scores = ranks * gaps / (means + 1e-3) - 2 * np.log(ranks)
+    # vary in few ways. The gaps beyond tell that mean, as surely as they are many.
+    last = (3 * family[:, None]).clip(3, distances.shape[1]) - 1
+    sums = np.cumsum(np.diff(distances) * np.arange(1, distances.shape[1]), axis=1)
+    beyond = (np.take_along_axis(sums, last - 1, axis=1) - sums[:, :-1]).clip(min=1e-3)
+    scores = (last - ranks) * np.log1p(ranks * gaps / beyond) - 2 * np.log(ranks)
     scores *= (gaps > np.log(_MIN_GAP)) & (ranks < family[:, None])
     surprises = scores.max(axis=1)
     return surprises, (scores.argmax(axis=1) + 1) * (surprises > -np.log(_FALSE_SHARE))
