@@ -14,8 +14,8 @@ from numpy.testing import assert_array_equal
 
 from mcnn import load_dataset, read_series
 from mcnn.data import limits
-from mcnn.data.files import source
 from mcnn.data.datasets import is_archive_copy
+from mcnn.data.files import source
 from mcnn.data.keys import Keys, Purpose
 from mcnn.data.reader import read as read_path
 from mcnn.errors import UserError

@@ -13,9 +13,9 @@ from mcnn import read_series
 from mcnn.data.files import source
 from mcnn.data.keys import Keys, Purpose
 from mcnn.data.reader import read as read_path
-from mcnn.data.time import grid as grids
 from mcnn.data.splits.dealing import even_folds
 from mcnn.data.splits.trials import cross_validation
+from mcnn.data.time import grid as grids
 from mcnn.errors import UserError
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
