@@ -6,7 +6,7 @@ from typing import Any
 
 from mcnn.errors import UserError
 
-_RUN_KEYS = {"cv": 5, "resample": 0, "independent": False, "dir": None}
+_RUN_KEYS: dict[str, Any] = {"cv": 5, "resample": 0, "independent": False, "dir": None}
 _NUMBERS = {"cv": int, "resample": int, "window": int, "hop": int, "rate": float}
 
 

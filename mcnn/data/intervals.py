@@ -85,7 +85,7 @@ def _spans(
     is_dated = bool(clock and (is_time(clock) or schema.packing))
     if not (clock or schema.rate):
         raise UserError(
-            "the recordings have no clock, so data.labels_file needs data.rate, in points a second; "
+            "the recordings have no clock, so data.labels_file needs data.rate in points a second; "
             "data.rate=1 takes its times as numbers of rows, from 0"
         )
     given = []

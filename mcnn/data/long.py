@@ -42,10 +42,8 @@ class Timeline(NamedTuple):
 
 
 def arrange(frame: Frame, schema: Schema) -> Timeline:
-    if frame.n_written is not None and frame.header:
-        width = len(frame.header)
-        if (is_short := frame.n_written < width).any():
-            raise frame.places.line(int(is_short.argmax())).error("it has too few cells")
+    if frame.short_line:
+        raise frame.short_line.error("it has too few cells")
     whole = _arranged(frame, schema)
     return _joined(whole, schema) if schema.channel_column else whole
 
@@ -169,8 +167,8 @@ def _joined(parts: Timeline, schema: Schema) -> Timeline:
         for to, own in pairs if not schema.time else ():
             if to.stop - to.start != own.stop - own.start:
                 raise frame.places.line(order[own.stop - 1]).error(
-                    f"the {key.name} {texts[sensor]!r} ends after {own.stop - own.start:,} rows and "
-                    f"{texts[lead]!r} after {to.stop - to.start:,}; with no clock they must agree"
+                    f"the {key.name} {texts[sensor]!r} ends after {own.stop - own.start:,} rows "
+                    f"and {texts[lead]!r} after {to.stop - to.start:,}; they need a clock"
                 )
         for column in values:
             numbers = column.measured()[order]

@@ -90,7 +90,9 @@ def _read_long(cast: Casting, labels_file: Frame | None) -> Reading:
             line = labels_file.places.line(int(np.argmax(owners < 0)))
             if not labels:
                 raise line.error(f"no recording has its id, by {' and '.join(intervals.ids)}")
-            left_out = [f"{counted(np.sum(owners < 0), 'label')} with no recording, as in {line}"]
+            left_out = [
+                f"{counted(np.count_nonzero(owners < 0), 'label')} with no recording, as in {line}"
+            ]
         if labels and intervals.subject and cast.keys.group_column != NONE:
             name, known = intervals.subject.name, np.flatnonzero(owners >= 0)
             rows = np.zeros(len(timeline.starts) - 1, int)

@@ -84,7 +84,7 @@ class Reading(NamedTuple):
         return {"last": " from the last column", "label": ""}.get(label, f" from {label!r}")
 
 
-def counted(n: int, noun: str) -> str:
+def counted(n: int | np.integer, noun: str) -> str:
     plural = noun if noun.endswith("ies") else noun + ("es" if noun.endswith("s") else "s")
     return f"{n:,} {noun if n == 1 else plural}"
 

@@ -13,7 +13,6 @@ from mcnn.data.reading import Cuts, Reading, counted
 from mcnn.data.schema import Schema
 from mcnn.errors import UserError
 
-
 Columns = dict[str, np.ndarray]
 
 

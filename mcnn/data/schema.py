@@ -1,4 +1,4 @@
-"""Which column is what, and how series are cut. It is saved with a model, to read new data alike."""
+"""Which column is what, and how series are cut. A model keeps it, to read new data alike."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields

@@ -79,7 +79,7 @@ def _values(frame: Frame, schema: Schema) -> np.ndarray:
 def _joined(
     frame: Frame, schema: Schema, X: np.ndarray, labels: RowLabels | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From a row for each channel. Where the ids repeat, a channel's n-th row is the n-th series'."""
+    """From a row for each channel. Where the ids repeat, rows are paired in their order."""
     column = frame[str(schema.channel_column)]
     channels = pd.Index(schema.channels).get_indexer(column.written())
     used = np.flatnonzero(channels >= 0)

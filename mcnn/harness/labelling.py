@@ -41,17 +41,17 @@ def read_like_training(model: Any, path: Path, labels: Labels, keys: Keys) -> Re
     schema, longest = reading.schema, model.n_features_in_
     if schema.step and not schema.window and np.median(reading.lengths) > _MAX_GROWTH * longest:
         raise UserError(
-            f"{path}: its recordings have up to {reading.lengths.max():,} points and training's had "
-            f"{longest:,}. Tell them apart as in training, by "
+            f"{path}: its recordings have up to {reading.lengths.max():,} points and training's "
+            f"had {longest:,}. Tell them apart as in training, by "
             + (" and ".join(map(repr, trained.ids if trained else ())) or "an id")
             + " or by a labels file"
         )
     # A folder of new files is called anything.
     is_from_path = reading.roles.get(schema.label or "", ("", ""))[1] == "data.path_pattern"
-    if labels == "auto" and is_from_path and reading.y is not None and hasattr(model, "classes_"):
-        if not set(map(_name, reading.y)) & set(map(_name, model.classes_)):
-            return reading._replace(y=None)
-    return reading
+    if labels != "auto" or not is_from_path or reading.y is None or schema.are_targets:
+        return reading
+    is_known = set(map(_name, reading.y)) & set(map(_name, model.classes_))
+    return reading if is_known else reading._replace(y=None, is_labelled=None)
 
 
 def as_input(model: Any, reading: Reading) -> Any:

@@ -102,5 +102,5 @@ def _check_sides(trial: Trial, config: RunConfig) -> Trial:
             f"{config.dataset}: {shared[0].item()!r} of {config.data.group_column!r} is in both "
             "files. Use resample=1, which keeps each group on one side, or data.group_column=none"
         )
-    warning = f"; {len(shared)} {trial.split_by}s are in both files, so the error is not that for new ones"
+    warning = f"; {len(shared)} {trial.split_by}s are in both files, which flatters the error"
     return trial._replace(description=trial.description + warning * bool(len(shared)))

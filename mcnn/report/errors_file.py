@@ -134,7 +134,8 @@ def _find_header(lines: list[Line], cells: pd.DataFrame) -> int:
     rows = [row[1:] for row in cells.to_numpy().tolist()]
     if not any(_NUMBER.fullmatch(cell) for row in rows for cell in row):
         raise UserError(
-            f"{lines[0].source}: no errors found; expected a row per dataset and a column per method."
+            f"{lines[0].source}: no errors found; "
+            "expected a row per dataset and a column per method."
         )
     headings = list(takewhile(_could_be_heading, rows))
     widths = [sum(map(bool, row)) for row in headings]

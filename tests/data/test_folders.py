@@ -71,7 +71,7 @@ def test_a_zip_and_a_glob_are_the_folder_and_other_files_are_counted(folder, tmp
 
 
 def test_files_whose_ids_start_afresh_for_each_label_stay_apart(folder):
-    X, y = read_series(folder(), path_pattern="{label}/s{id}_*")
+    X, _ = read_series(folder(), path_pattern="{label}/s{id}_*")
     assert_array_equal(X, VALUES)
 
 

@@ -55,7 +55,14 @@ def test_labels_that_depend_only_on_the_subject_give_chance(run, results):
     page = (folder / "report" / "index.html").read_text()
     assert "do not show that MCNN+ is better than guessing" in page
 
-    run("-m", "dataset=mine.csv", "model=ed", "data.group_column=none", "out=leaky")
+    run(
+        "-m",
+        "dataset=mine.csv",
+        "model=ed",
+        "data.group_column=none",
+        "data.independent=true",
+        "out=leaky",
+    )
     assert results("leaky")[0]["test_error"] == 0
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from mcnn.baselines.neighbours import EuclideanClassifier
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import mcnn
-from mcnn.baselines.neighbours import EuclideanClassifier
 from mcnn.errors import UserError
 
 N, LENGTH = 20, 24

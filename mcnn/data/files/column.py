@@ -153,7 +153,7 @@ class Column:
         """In most rows, as measurements have."""
         known = self.numbers[:: 1 + len(self) // _FIRST_ROWS]
         known = known[np.isfinite(known)]
-        return 2 * np.count_nonzero(known % 1) > len(known)
+        return bool(2 * np.count_nonzero(known % 1) > len(known))
 
     @cached_property
     def is_discrete(self) -> bool:

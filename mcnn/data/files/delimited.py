@@ -100,7 +100,9 @@ class Delimited:
             )
             for place, name in enumerate(column_names(header, max(widths.max(), len(header or []))))
         }
-        return Frame(columns, places, header, widths, n_written)
+        is_short = n_written < len(columns)
+        short_line = places.line(int(is_short.argmax())) if is_short.any() else None
+        return Frame(columns, places, header, widths, short_line)
 
     def _rows(self, block: Block) -> Iterator[Row]:
         end = 0

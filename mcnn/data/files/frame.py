@@ -40,7 +40,7 @@ class Frame:
     places: Places
     header: list[str] | None = None  # as written
     widths: np.ndarray | None = None  # up to each row's last filled cell, if rows can differ
-    n_written: np.ndarray | None = None
+    short_line: Line | None = None  # the first that lacks cells, even empty ones
     series: np.ndarray | None = None  # if the format says what they are; `columns` lie beside them
     fields: Collection[str] = ()  # the columns that come from the files' paths
     declared: dict[str, Any] = field(default_factory=dict)  # keys that the format settles
@@ -148,4 +148,5 @@ def stacked(frames: Sequence[Frame]) -> Frame:
     whole = Frame({name: joined(name) for name in names}, places, first.header)
     if not first.header and all(frame.widths is not None for frame in frames):
         whole.widths = np.concatenate([np.asarray(frame.widths) for frame in frames])
-    return replace(whole, declared=first.declared)
+    short_line = next(filter(None, (frame.short_line for frame in frames)), None)
+    return replace(whole, declared=first.declared, short_line=short_line)

@@ -52,7 +52,7 @@ class File(NamedTuple):
         with self.open() as stream:
             count = 1
             while chunk := stream.read(BLOCK_SIZE):
-                count += np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))
+                count += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
                 count += chunk.count(b"\r") - chunk.count(b"\r\n") if b"\r" in chunk else 0
         return count
 

@@ -101,7 +101,7 @@ def _unquote(data: np.ndarray, ends: np.ndarray, lines: Line) -> np.ndarray | No
         else:
             break
     if opening is not None:
-        number = lines.number + np.count_nonzero(data[: starts[opening]] == _NEWLINE)
+        number = lines.number + int(np.sum(data[: starts[opening]] == _NEWLINE))
         raise lines._replace(number=number).error("a quote is not closed")
     data[starts[is_whole]] = data[stops[is_whole]] = _SPACE
     return is_kept

@@ -93,6 +93,9 @@ class Casting:
     def one(self, role: str) -> str | None:
         return next(iter(self.having(role)), None)
 
+    def column(self, role: str) -> Column | None:
+        return next((self.frame[name] for name in self.having(role)), None)
+
     def called(self, asked: str, key: str, among: Iterable[str] | None = None) -> str | None:
         """The column that the user named, in any case. None if they said that there is none."""
         known = list(self.frame.columns if among is None else among)
@@ -124,7 +127,7 @@ class Casting:
 
         `rows` has one row of each series, or of each stretch of time.
         """
-        label = self.one("label")
+        label = self.column("label")
         units = (self.frame[name] for name in self.having("subject", "session"))
         is_known = self.keys.group_column or any(unit.n_distinct > 1 for unit in units)
         if is_known or not self.purpose.is_dealt:
@@ -134,7 +137,7 @@ class Casting:
             for column in spare
             if column.is_discrete
             and _MIN_GROUPS <= column.n_distinct <= len(rows) / 2
-            and not (label and renames(column.take(rows), self.frame[label].take(rows)))
+            and not (label and renames(column.take(rows), label.take(rows)))
             and not counts_up(column)
         ]
         if found:

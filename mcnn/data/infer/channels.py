@@ -62,7 +62,7 @@ def _asked(cast: Casting) -> list[str]:
 def _measurements(cast: Casting, timeline: Timeline) -> list[str]:
     """An age would give the subject away, a clock the time, and a second label the answer."""
     cast.check_names_differ()
-    label, doubts = cast.frame[name] if (name := cast.one("label")) else None, {}
+    label, doubts = cast.column("label"), {}
     for column in cast.spare:
         if is_time(column) or not holds_numbers(column):
             cast.give(column, LEFT_OUT, "it holds no measurements")
@@ -97,7 +97,7 @@ def _measurements(cast: Casting, timeline: Timeline) -> list[str]:
 
 def _n_spells(timeline: Timeline, column: Column) -> int:
     places = column.distinct[0][timeline.order]
-    return 1 + np.count_nonzero(places[1:] != places[:-1])
+    return 1 + int(np.count_nonzero(places[1:] != places[:-1]))
 
 
 def _drift(timeline: Timeline, column: Column) -> str:

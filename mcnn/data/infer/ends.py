@@ -77,7 +77,7 @@ def choose_label(cast: Casting, beside: Sequence[Column], series: Sequence[Colum
     elif is_needed:
         cause = "no column looks like labels, which repeat and are not fractions"
         if nearest := [*beside, *(frame[name] for name in cast.having("subject", "id"))]:
-            raise cast.ask("label", nearest, f"{cause}, nor has a label's name. If one holds them")
+            raise cast.ask("label", nearest, f"{cause}, or has a label's name")
         raise UserError(
             f"{cause}; set data.label_column to their name, or to first or last"
             if frame.series is None

@@ -47,7 +47,7 @@ def _from_sheet(sheet: Sheet, keys: Keys, is_list: bool) -> Frame:
     if not rows:
         raise UserError("the file is empty" if not header else "no series found below its header")
     cells = header.cells if header else None
-    if cells and all(len(row.cells) == len(cells) + 1 for row in rows):
+    if header and cells and all(len(row.cells) == len(cells) + 1 for row in rows):
         is_unique = len({row.cells[0] for row in rows}) == len(rows)
         cells = ["", *cells] if is_unique and header.n_written == len(cells) else cells  # R's rows
     asked = {(key or "").lower() for key in (keys.id_column, keys.group_column)}
@@ -159,7 +159,7 @@ def _recording(
     n_points = max((max(a.shape) for a in (tables | vectors).values()), default=0)
     if not n_points:
         raise UserError("it holds no array of numbers")
-    columns, others = {}, []
+    columns, others = dict[str, np.ndarray](), []
     for name, array in arrays.items():
         if name in tables and n_points in array.shape:
             parts = array.T if len(array) == n_points else array

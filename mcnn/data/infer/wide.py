@@ -31,11 +31,11 @@ def infer_wide(cast: Casting) -> Schema:
         cast.give(name, "point", "it is part of the series")
     for column in cast.spare:
         cast.give(column, LEFT_OUT, "it is no part of the series")
-    frame, left_out, label = cast.frame, cast.having(LEFT_OUT), cast.one("label")
+    frame, left_out = cast.frame, cast.having(LEFT_OUT)
     recording_codes(frame, cast.having("subject", "session"))  # They must be filled.
     cast.ask_about_groups([frame[name] for name in left_out], np.arange(len(frame)))
     return cast.schema(
-        frame[label] if label else None,
+        cast.column("label"),
         len(frame),
         ids=tuple(cast.having("subject", "session", "id")),
         channels=channels,
