@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mcnn.data.files.cells import MISSING, is_numeral
+from mcnn.data.files.cells import MISSING, SPREADSHEET_ERROR, is_numeral
 from mcnn.data.files.column import Column
 from mcnn.data.schema import Schema
 
@@ -18,7 +18,6 @@ logger = logging.getLogger(__name__)
 UNLABELLED = -1
 _WHOLE = re.compile(r"-?\d{1,18}", re.ASCII)  # fits int64
 _NO_LABEL = frozenset({"", "?", "nan", "#n/a"})  # "NA" and "none" are plausible class names
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _MAX_LENGTH = 200  # NumPy gives every string the room of the longest.
 
 
@@ -39,7 +38,7 @@ def read_labels(column: Column, schema: Schema) -> RowLabels:
         return RowLabels(codes, values)
     places, texts = column.distinct
     for place, text in enumerate(texts):
-        if len(text) > _MAX_LENGTH or _SPREADSHEET_ERROR.fullmatch(text):
+        if len(text) > _MAX_LENGTH or SPREADSHEET_ERROR.fullmatch(text):
             cause = f"over {_MAX_LENGTH} characters long" if len(text) > _MAX_LENGTH else "an error"
             raise column.error(places == place, f"holds a label that is {cause}, {{}},")
     names = [None if t.lower() in _NO_LABEL or canonical(t) in ignored else t for t in texts]

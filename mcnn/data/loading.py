@@ -42,7 +42,8 @@ def load(
     frame = stacked(frames)
     frame.notes = [note for each in frames for note in each.notes][:3]
     if others := [name for name in names if name not in fields]:
-        why = "that data.path_pattern does not fit" if keys.path_pattern else "of other kinds"
+        has_pattern = len(next(iter(fields.values()))) > 1 or keys.path_pattern
+        why = "that data.path_pattern does not fit" if has_pattern else "of other kinds"
         frame.notes.append(f"{counted(len(others), 'file')} {why} ({listed(others, 5)})")
     _add_fields(frame, frames, fields)
     return frame, labels
@@ -80,28 +81,23 @@ def _fields(
 ) -> dict[str, dict[str, str]]:
     """The files to read, in order. New files need not lie in folders like training's."""
     names = sorted(names, key=natural)
-    pattern = keys.path_pattern or (purpose.trained and purpose.trained.path_pattern)
-    patterns = [pattern] if pattern else []
+    own = [n for n in names if suffix_of(n) in SUFFIXES and not _PROSE.match(PurePosixPath(n).name)]
+    pattern = keys.path_pattern or (purpose.trained and purpose.trained.path_pattern) or ""
+    # The folders above one file, or above a glob, may be its fields.
+    above = f"{folder.root.absolute().as_posix()}/" * bool(folder.is_one_file or keys.path_pattern)
+    tries = [(pattern, ""), (pattern, above)] * bool(pattern)
     if pattern and not keys.path_pattern:
-        patterns += [re.sub(r".*/", "", pattern), re.sub(r"\{label\}[_ .-]?|.*/", "", pattern)]
-    for each in patterns:
-        # The folders above one file, or above a glob, may be its fields.
-        above = f"{folder.root.absolute().as_posix()}/"
-        for prefix in ("", above) if folder.is_one_file or keys.path_pattern else ("",):
-            if found := path_fields(each, [prefix + name for name in names]):
-                return {
-                    path.removeprefix(prefix): own
-                    | {RECORDING: own[RECORDING].removeprefix(prefix)}
-                    for path, own in found.items()
-                }
-    if keys.path_pattern:
-        return {}
-    return {
-        name: {RECORDING: name}
-        for name in names
-        if folder.is_one_file
-        or (suffix_of(name) in SUFFIXES and not _PROSE.match(PurePosixPath(name).name))
-    }
+        tries += [(re.sub(part, "", pattern), "") for part in (".*/", r"\{label\}[_ .-]?|.*/")]
+    for each, prefix in tries:
+        found = path_fields(each, [prefix + name for name in names])
+        if found and (each == pattern or len(found) >= len(own) or f"{{{SENSOR}}}" in each):
+            return {
+                path.removeprefix(prefix): fields
+                | {RECORDING: fields[RECORDING].removeprefix(prefix)}
+                for path, fields in found.items()
+            }
+    kept = [] if keys.path_pattern else names if folder.is_one_file else own
+    return {name: {RECORDING: name} for name in kept}
 
 
 def _add_fields(frame: Frame, parts: list[Frame], fields: dict[str, dict[str, str]]) -> None:

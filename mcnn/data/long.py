@@ -63,7 +63,12 @@ def to_recordings(
 
     def starts_at(points: np.ndarray) -> dict[str, np.ndarray]:
         if schema.time:
-            return {schema.time: frame[schema.time].take(grid.rows[points]).written()}
+            rows = grid.rows[points]
+            stamps = frame[schema.time].take(rows).written()
+            if schema.day:
+                days = np.char.replace(frame[schema.day].take(rows).written(), " 00:00:00", "")
+                stamps = np.char.add(np.char.add(days, " "), stamps)
+            return {schema.time: stamps}
         firsts = grid.starts[grid.starts.searchsorted(points, side="right") - 1]
         return (
             {"time": (points - firsts) * grid.step} if schema.rate else {"start": points - firsts}

@@ -47,7 +47,7 @@ def cut(recordings: Recordings, schema: Schema, needs_labels: bool) -> Reading:
         raise UserError("most series would have one point; each point of a series needs its label")
     covered = np.minimum(cuts.lengths, np.diff(cuts.starts, append=len(rows))).sum()
     if n_spare := int(stretches.lengths.sum() - covered):
-        left_out.append(f"{counted(n_spare, 'point')} that fill no window before a gap or an end")
+        left_out.append(f"{counted(n_spare, 'point')} short of a window, at a gap or an end")
 
     y, is_labelled = None, None
     if labels and len(labels.classes):

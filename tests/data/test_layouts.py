@@ -83,6 +83,7 @@ def test_dated_columns_that_were_sorted_as_text_are_refused(write, form):
     dates = pd.date_range("2020-03-01", periods=30, freq="MS").strftime(form)
     table = pd.DataFrame(X, columns=dates).assign(label=y)
     assert_array_equal(read_series(write(table.to_csv(**NAMED)))[0], X)
+    assert_array_equal(read_series(write(table.iloc[:, ::-1].to_csv(**NAMED)))[0], X)
     with pytest.raises(UserError, match="out of order"):
         read_series(write(table.sort_index(axis=1).to_csv(**NAMED)))
 

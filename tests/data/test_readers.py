@@ -137,7 +137,7 @@ def test_missing_values_and_unequal_lengths(write):
     [
         (CLEAN + "2,0.5\n", "line 4: 1 values where every other series has 3"),
         (WORDS.replace("up", "Up", 1), "'Up' and 'up' count as two classes"),
-        ("label,t3,t2,t1\n" + CLEAN, "count down"),
+        ("label,lag3,lag2,lag1\n" + CLEAN, "count down"),
         (CLEAN + ",0.5,1,2\n", "left out 1 series with no label"),
         (SAME_AS_CLEAN["title"], "left out the title 'My data'"),
         (SAME_AS_CLEAN["extra columns"], "left out column 'notes'"),

@@ -93,7 +93,7 @@ def test_a_run_says_what_it_read_and_takes_the_label_column(run, results):
     for sweep in ((), ("-m",)):
         assert (
             "Mine: 20 series, 1 channel, 3 points; 2 classes from column 'final outcome'; "
-            "5 subjects from 'site'"
+            "left out column 'site'"
         ) in run("dataset=mine", "data.label_column=final outcome", *sweep).out
     assert results()[0]["test_error"] == 0
 

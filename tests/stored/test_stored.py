@@ -1,4 +1,4 @@
-"""What users stored with earlier releases. They were written at commits 99d6a80 and d481ff9."""
+"""What users stored with earlier releases, at commits 99d6a80, d481ff9 and 4d9fb55."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import mcnn
+from mcnn.cli.main import main
 from mcnn.records.reading import read_records
 from mcnn.report.build import build_report
 
@@ -49,3 +50,10 @@ def test_a_model_with_numbered_classes_predicts_what_it_did():
     X = mcnn.load_dataset("ItalyPowerDemand").X_test[:5]
     probabilities = mcnn.load_model(FORMAT_1 / "italy.safetensors").predict_proba(X)
     np.testing.assert_allclose(probabilities, np.loadtxt(FORMAT_1 / "italy.txt"), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["wide", "bare", "long"])
+def test_a_model_reads_new_files_as_it_did(name, tmp_path):
+    stem, out = Path(__file__).with_name("format_3") / "files" / name, tmp_path / "labels.csv"
+    assert main(["predict", f"{stem}.safetensors", f"{stem}.csv", "--out", str(out)]) == 0
+    pd.testing.assert_frame_equal(pd.read_csv(out), pd.read_csv(f"{stem}_labels.csv"), atol=1e-4)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 MISSING = frozenset({"", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n"})
 NUMERAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _EXACT_DIGITS = 15
 GROUPED = r"[+-]?\d{1,3}([,.' \x{202f}]\d{3})+([.,]\d+)?"
 
@@ -101,8 +102,8 @@ class Words:
 
     @cached_property
     def is_misspelt(self) -> np.ndarray:
-        """A number with thousands separators, or with the other decimal mark."""
-        pattern = rf"^({GROUPED}|{NUMERAL.pattern})$"
+        """A number with thousands separators or the other decimal mark, or a failed formula."""
+        pattern = rf"^({GROUPED}|{NUMERAL.pattern}|{SPREADSHEET_ERROR.pattern})$"
         return self.is_unread & flags(pc.match_substring_regex(self.texts, pattern))
 
 

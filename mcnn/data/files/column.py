@@ -107,8 +107,9 @@ class Column:
             numbers = np.where(self.codes, to_numbers(bare, words.mark)[places], self.values)
             if (is_bad := np.isnan(numbers) & words.is_unread[self.codes]).any():
                 hint = "; use one decimal mark and no thousands separators"
-                is_misspelt = words.is_misspelt[self.codes[is_bad.argmax()]]
-                raise self.error(is_bad, "holds {}, not a number" + hint * bool(is_misspelt))
+                code = self.codes[is_bad.argmax()]
+                is_number = words.is_misspelt[code] and "#" not in words.texts[code].as_py()
+                raise self.error(is_bad, "holds {}, not a number" + hint * bool(is_number))
         if (is_bad := np.isinf(numbers)).any():
             raise self.error(is_bad, "is infinite; write NaN for a missing value")
         return numbers

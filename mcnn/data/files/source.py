@@ -117,6 +117,7 @@ def errors_named(source: str) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        if str(error).startswith(source) or isinstance(error, _PlacedError):
+        if isinstance(error, _PlacedError):
             raise
-        raise UserError(f"{source}: {error}") from None
+        is_named = str(error).startswith(source)
+        raise _PlacedError(error if is_named else f"{source}: {error}") from None

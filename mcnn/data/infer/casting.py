@@ -154,7 +154,7 @@ class Casting:
         return Schema(
             has_header=bool(self.frame.header),
             label=self.one("label") if self.purpose.labels else None,
-            are_targets=self.are_targets(label, n_series),
+            are_targets=self.are_targets(label, int(n_series)),
             ignore_labels=tuple(keys.ignore_labels or trained.ignore_labels),
             labels_file=labels_file or trained.labels_file,
             path_pattern=keys.path_pattern or trained.path_pattern,

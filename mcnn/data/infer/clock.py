@@ -16,7 +16,11 @@ def choose_clock(cast: Casting) -> None:
     """And the column of days that goes with times of day."""
     spare = [column for column in cast.spare if column.name not in cast.frame.fields]
     if "time" not in cast.settled:
-        found = list(filter(_is_clock, spare)) or list(filter(_could_be_clock, spare))
+        sure, possible = (list(filter(test, spare)) for test in (_is_clock, _could_be_clock))
+        found = [c for c in sure if c.is_text or c.is_typed_time or c in possible]
+        if sure and possible and not found:
+            raise cast.ask("time", possible + sure)
+        found = found or sure or possible  # In shuffled rows, not even a clock runs one way.
         if len(found) > 1:  # A day beside a finer clock only says when a recording was made.
             finest = max(column.n_distinct for column in found)
             found = [
@@ -29,6 +33,11 @@ def choose_clock(cast: Casting) -> None:
             found, reason = list(filter(_ticks, spare)), "it rises in even steps"
             # A clock that starts afresh with each recording says more than the number of the row.
             found = [c for c in found if (np.diff(c.numbers) < 0).any()] or found[:1]
+        doubtful = [c for c in spare if c.name.lower().startswith("time") and not c.is_text]
+        if not found and any(run_length(column) < MIN_RUN for column in doubtful):
+            raise cast.ask(
+                "time", doubtful, f"{doubtful[0].name!r} may be the time of shuffled rows"
+            )
         cast.choose("time", found, reason)
     if (time := cast.column("time")) and _is_time_of_day(time):
         days = [column for column in cast.spare if _is_days(column)]

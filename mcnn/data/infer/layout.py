@@ -46,62 +46,67 @@ def find_layout(cast: Casting) -> tuple[Layout, str]:
     for key in ("time_column", "rate", "labels_file"):
         if getattr(keys, key):
             return "long", f"data.{key}"
-    if len(frame) < MIN_ROWS_TO_JUDGE or len(frame) == len(frame.places.sources):
-        return "wide", "there are few rows"
+    if len(frame) == len(frame.places.sources):
+        return "wide", "each file has one row"
     return _by_signs(cast)
 
 
 def _by_signs(cast: Casting) -> tuple[Layout, str]:
-    """A name that the contents bear out decides. Else the contents do, if they point one way."""
+    """By the first sign that holds. Some only show that the layout is in doubt."""
     frame, keys = cast.frame, cast.keys
     columns = [column for column in frame.columns.values() if column.name not in frame.fields]
     points = find_points(named_columns(frame))
     stem, first = next(iter(points.items()), ("", []))
-    if stem == DATED or (names.COUNTS_TIME.fullmatch(stem) and len(first) >= _MIN_POINTS):
-        return "wide", f"the columns count time: {first[0]}, {first[1]}, ..."
     in_series = {name for own in points.values() for name in own}
     others = [c for c in columns if c.name not in in_series and not c.is_empty]
     # Without names, the keys can only be told from values at the ends of a row.
     ends = others if frame.header and len(others) <= _MAX_KEYS else [*others[:3], *others[3:][-3:]]
     clock = next(filter(_is_clock, others if frame.header else ends), None)
-    is_narrow, has_words = (
-        len(columns) <= _FEW_CHANNELS,
-        frame.header and (not points or stem == MIXED),
-    )
-    ids = [c for c in others if is_named(c, names.RECORDING, names.SESSION)]
-    sure_signs = {
-        "it has a clock": has_words and clock,
-        "each id fills many rows": has_words
-        and (keys.id_column or any(max(10, len(columns)) * c.n_distinct <= len(c) for c in ids)),
-        "a few named columns have many rows": has_words and len(others) <= 5 <= len(frame) / 10,
-        "each file has a few columns": frame.places.files is not None and is_narrow and not points,
-        "the columns count channels": names.COUNTS_CHANNELS.fullmatch(stem),
-        "data.window is longer than a row": (keys.window or 0) > len(columns),
-    }
-    if reason := next((reason for reason, holds in sure_signs.items() if holds), None):
-        return "long", reason
+    is_narrow = len(columns) <= _FEW_CHANNELS
+    has_words = frame.header and (not points or stem == MIXED)
+    if len(frame) < MIN_ROWS_TO_JUDGE:
+        return ("long", "it has a clock") if has_words and clock else ("wide", "it has few rows")
 
-    ends = [column.take(slice(0, 10 * _SAMPLED_ROWS)) for column in ends]
-    values = [frame[name] for name in first] or [c for c in others if c is not clock]
+    ids = [c for c in others if is_named(c, names.RECORDING, names.SESSION)]
+    named = [c for c in others if is_named(c, names.LABEL, names.SUBJECT) or c is clock] + ids
+    ends = [column.take(slice(0, 10 * _SAMPLED_ROWS)) for column in dict.fromkeys(ends + named)]
+    values = [frame[name] for name in first] or [c for c in others if c not in named]
     across, down = _roughness([c.take(slice(0, _SAMPLED_ROWS)) for c in values[:_SAMPLED_COLUMNS]])
-    labels = [column for column in ends if column.is_discrete and repeats(column)]
-    labels = [column for column in labels if is_named(column, names.LABEL)] or labels
-    has_grid, is_shuffled = _has_time_grid(ends, len(columns)), clock and not _is_in_order(clock)
-    if labels and not (has_grid or is_shuffled) and max(map(run_length, labels)) < MIN_RUN:
-        return "wide", "the labels change from row to row"
+    is_rough, has_grid = across > _SMOOTH, _has_time_grid(ends, len(columns))
     # An archive's series may well follow each other in time.
     runs_down = has_grid or (down < _SMOOTH and (frame.header or is_narrow))
-    if runs_down and frame.header and (across > _SMOOTH or down < _SMOOTH * across):
-        return "long", "times repeat for each id" if has_grid else "values run smoothly down"
-    if frame.header and clock and len(first) < _MIN_POINTS and across > _SMOOTH:
-        return "long", "it has a clock"
-    is_tall = is_narrow and len(frame) >= _MANY_ROWS and not cast.purpose.is_split
-    if runs_down or (across > _SMOOTH and (clock or is_tall)):
+    labels = [column for column in ends if column.is_discrete and repeats(column)]
+    labels = [c for c in labels if is_named(c, names.LABEL)] or labels * (not (has_words and clock))
+    run = max(map(run_length, labels), default=MIN_RUN)
+    counts_time = stem == DATED or (names.COUNTS_TIME.fullmatch(stem) and len(first) >= _MIN_POINTS)
+    has_full_ids = any(max(10, len(columns)) * column.n_distinct <= len(column) for column in ids)
+    flickers = run < MIN_RUN and not has_grid and (not clock or _is_in_order(clock))
+    has_channels = has_words or (is_rough and (keys.window or len(first) < _MIN_POINTS))
+    is_smoother_down = runs_down and (is_rough or down < _SMOOTH * across)
+    # Rows that are sorted by class have only one run of each label.
+    could_be_stream = is_narrow or any(2 * run * c.n_distinct < len(c) for c in labels)
+    is_tall = len(frame) >= _MANY_ROWS and not cast.purpose.is_split
+    signs: list[tuple[Layout | None, str, object]] = [
+        (None, "", counts_time and clock and runs_down and is_rough),
+        ("wide", "the columns count time", counts_time),
+        ("long", "the columns count channels", names.COUNTS_CHANNELS.fullmatch(stem)),
+        ("long", "data.window is longer than a row", (keys.window or 0) > len(columns)),
+        ("long", "each id fills many rows", has_words and (keys.id_column or has_full_ids)),
+        ("long", "it has few columns", has_words and len(others) <= 5 <= len(frame) / 10),
+        ("long", "each file has few columns", frame.fields and is_narrow and not points),
+        ("wide", "the labels change from row to row", flickers),
+        ("long", "it has a clock", frame.header and clock and has_channels),
+        ("long", "values run down the rows", frame.header and is_smoother_down),
+        (None, "", runs_down or (is_rough and (clock or (is_tall and could_be_stream)))),
+        ("wide", "nothing runs down the rows", True),
+    ]
+    layout, reason, _ = next(sign for sign in signs if sign[2])
+    if not layout:
         raise UserError(
             "cannot tell if each row is one time point, as in a long table, or one whole series; "
             "set data.layout=long or data.layout=wide"
         )
-    return "wide", "nothing runs down the rows"
+    return layout, reason
 
 
 def _is_in_order(clock: Column) -> bool:
@@ -112,7 +117,7 @@ def _is_in_order(clock: Column) -> bool:
 def _is_clock(column: Column) -> bool:
     head = column.take(slice(0, _SAMPLED_ROWS))
     if is_named(column, names.TIME) or is_time(head):
-        return head.n_distinct > 4 or len(column) > len(head)
+        return head.n_distinct > min(4, len(head) / 4) or len(column) > len(head)
     return is_named(column, names.MAYBE_TIME) and (np.diff(head.numbers) > 0).mean() > 0.8
 
 
@@ -121,7 +126,9 @@ def _has_time_grid(columns: list[Column], width: int) -> bool:
     for ids, times in permutations(filter(repeats, columns), 2):
         n_ids, n_times = ids.n_distinct, times.n_distinct
         # An index that starts afresh beside a label looks the same, but for the rows' width.
-        if n_times < max(5, width) or 3 * len(ids) < n_ids * n_times:
+        is_short = n_times < (5 if is_named(times, names.TIME) else max(5, width))
+        is_id = is_named(times, names.RECORDING, names.SESSION, names.SUBJECT)
+        if is_short or is_id or 3 * len(ids) < n_ids * n_times:
             continue
         pairs = ids.distinct[0] * np.int64(n_times + 1) + times.distinct[0]
         is_even = is_time(times) or is_evenly_spaced(np.unique(times.numbers))

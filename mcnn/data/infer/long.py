@@ -85,16 +85,17 @@ def _choose_ids(cast: Casting, times: np.ndarray | None, trained: Schema | None)
             cast.give(column, "id", "its name")
     ids = cast.having("subject", "session", "id") + [name for name in label if name in known]
     keys = sorted((c for c in cast.spare if _is_key(c, times)), key=lambda c: -c.n_distinct)
-    found: list[str] = []
-    if times is not None and (share := _repeated(cast, ids, times)) > _REPEATED:
-        labels = [frame[name] for name in label if frame[name].is_discrete]
-        for column in sorted(keys + labels, key=lambda c: not is_named(c, names.CHANNEL)):
-            is_sensor = is_named(column, names.CHANNEL) and "sensor" not in cast.settled
+    sensors = [c for c in keys if is_named(c, names.CHANNEL) and _alternates(cast, c, ids, times)]
+    cast.choose("sensor", sensors, "its name, and its values take turns in a recording")
+    keys, found = [column for column in keys if column.name not in cast.roles], list[str]()
+    if times is not None and not is_settled and (share := _repeated(cast, ids, times)) > _REPEATED:
+        for column in keys + [frame[name] for name in label if frame[name].is_discrete]:
             fewer = _repeated(cast, [*ids, *found, column.name], times)
-            if share > _REPEATED and fewer < share - 0.01 and (is_sensor or not is_settled):
-                cast.choose("sensor", [column] * is_sensor, "its values share their times")
-                found, share = found + [column.name] * (not is_sensor), fewer
+            if share > _REPEATED and fewer < share - 0.01:
+                found, share = [*found, column.name], fewer
         found *= share <= _REPEATED
+        if found and ids and found != label:
+            _check_for_channel_names(cast, ids, frame[found[0]])
     elif keys and not (is_settled or ids or cast.keys.window):
         # On one clock, it is a key that the label goes with.
         others = [frame[name] for name in label] or keys[1:]
@@ -103,6 +104,23 @@ def _choose_ids(cast: Casting, times: np.ndarray | None, trained: Schema | None)
     for name in set(found) - set(label):
         cast.give(name, "id", "it tells recordings apart")
     return ids + found
+
+
+def _alternates(cast: Casting, column: Column, ids: list[str], times: np.ndarray | None) -> bool:
+    """Whether a recording has several of its values, and not just one after another."""
+    codes, places = recording_codes(cast.frame, ids), column.distinct[0]
+    n_pairs = recording_codes(cast.frame, [*ids, column.name]).max() + 1
+    if times is None or n_pairs == codes.max() + 1:
+        return bool(n_pairs > codes.max() + 1)
+    return bool(np.count_nonzero(np.diff(places[np.lexsort([times, codes])])) > 2 * n_pairs)
+
+
+def _check_for_channel_names(cast: Casting, ids: list[str], key: Column) -> None:
+    """Words that every recording has, beside a single column of values, are no sure id."""
+    n_ids, n_pairs = (recording_codes(cast.frame, n).max() + 1 for n in (ids, [*ids, key.name]))
+    is_crossed = key.is_text and n_pairs == n_ids * key.n_distinct
+    if is_crossed and "sensor" not in cast.settled and sum(map(holds_numbers, cast.spare)) == 1:
+        raise cast.ask("sensor", [key], f"{key.name!r} may name a channel in each row")
 
 
 def _is_key(column: Column, times: np.ndarray | None) -> bool:
@@ -124,8 +142,8 @@ def _repeated(cast: Casting, ids: list[str], times: np.ndarray) -> float:
     codes = recording_codes(cast.frame, ids)
     is_sampled = np.arange(codes.max() + 1) % (1 + len(codes) // _SAMPLED_ROWS) == 0
     rows = np.flatnonzero(is_sampled[codes])
-    cells = {name: cast.frame[name].distinct[0][rows] for name in cast.having("sensor")}
-    return float(pd.DataFrame({0: codes[rows], 1: times[rows], **cells}).duplicated().mean())
+    keys = [codes, times, *(cast.frame[name].distinct[0] for name in cast.having("sensor"))]
+    return float(pd.MultiIndex.from_arrays([key[rows] for key in keys]).duplicated().mean())
 
 
 def _is_constant_within(codes: np.ndarray, column: Column) -> bool:

@@ -27,9 +27,12 @@ CIRCUMSTANCE = re.compile(
     r"|.*[ _.-](id|no|nr|number|index)"
 )
 
-TIME = re.compile(r"(date|seconds|(date|elapsed)?.?time.?(stamp|step|point)?s?)([ _(\[]\D*)?")
+_CLOCK = r"date|seconds|(date|elapsed)?.?time.?(stamp|step|point)?s?"
+TIME = re.compile(rf"({_CLOCK})([ _(\[]+([mnuµ]?s|sec\w*|milli\w*|min\w*|h|utc)\W*)?")
 # These name other things too, such as a temperature.
-MAYBE_TIME = re.compile(r"ts?([ _(\[]\D*)?|step|frame|sample|tick|n|day|month|quarter|period")
+MAYBE_TIME = re.compile(
+    rf"({_CLOCK}|ts?)([ _(\[]\D*)?|step|frame|sample|tick|cycle|n|day|month|quarter|period"
+)
 COUNTER = re.compile(r".*(time|clock|stamp|count|epoch|millis|micros|packet|seq|index|tick).*")
 
 # Of the names of a series' points, without their numbers.

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from mcnn.data.files.cells import is_numeral
 from mcnn.data.files.column import Column
 from mcnn.data.files.frame import Frame
 from mcnn.data.infer import names
-from mcnn.data.time.stamps import are_unsorted_dates
+from mcnn.data.time.stamps import read_dates
 from mcnn.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -56,26 +57,37 @@ def _unnumbered(columns: list[str]) -> Points:
     return {DATED if is_dated else MIXED: columns}
 
 
-def check_order(points: Points, source: str) -> None:
-    """Catch columns that were sorted as text, and channels that differ in their points."""
+def in_time_order(points: Points, source: str) -> Points:
+    """Columns that run backwards are turned round. Any other disorder is refused."""
     stem, columns = next(iter(points.items()))
     stems, numbers = zip(*(_split_name(name.lower()) for name in columns), strict=True)
-    are_months = len(set(stems)) > 5 and all(map(names.CALENDAR.fullmatch, stems))
-    if are_unsorted_dates(columns) or (are_months and columns == sorted(columns)):
-        raise UserError("the dated columns are out of order; sort them by time")
-    if np.inf in numbers or stem == DATED:
-        return
-    if stem == MIXED:
+    if stem == MIXED and np.inf not in numbers:
         firsts = dict(zip(stems[::-1], numbers[::-1], strict=True))
         if len(firsts) <= len(stems) / 3 and max(firsts.values()) <= _MAX_FIRST_POINT:
             raise UserError(
                 f"the columns of {' and '.join(sorted(firsts)[:4])} look like channels, but differ "
                 "in their numbers or their order; give each the same, or set data.channels"
             )
-    elif list(numbers) == sorted(numbers, reverse=True):
-        logger.warning("%s: the columns count down, and are read from left to right", source)
-    elif list(numbers) != sorted(numbers):
-        raise UserError("the numbered columns are out of order; sort them by time")
+    if stem in (DATED, MIXED) or np.inf in numbers:
+        rivals = _dated_steps(columns) if stem == DATED else []
+    else:
+        rivals = [np.diff(numbers)]
+    if not rivals or any((steps >= 0).all() for steps in rivals):
+        return points
+    if not any((steps <= 0).all() for steps in rivals):
+        raise UserError("the numbered or dated columns are out of order; sort them by time")
+    if stem in (DATED, "t", "time"):
+        return {name: own[::-1] for name, own in points.items()}
+    logger.warning("%s: the columns count down, and are read from left to right", source)
+    return points
+
+
+def _dated_steps(columns: list[str]) -> list[np.ndarray]:
+    """From each to the next, for each way of reading them. A year may start in any month."""
+    if all(map(str.isalpha, columns)):
+        months = pd.to_datetime([name[:3] for name in columns], format="%b", errors="coerce").month
+        return [] if months.hasnans else [(np.diff(months) + 6) % 12 - 6]
+    return [np.diff(seconds) for seconds in read_dates(columns)]
 
 
 def _split_name(name: str) -> tuple[str, float]:

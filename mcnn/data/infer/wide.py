@@ -9,7 +9,7 @@ from mcnn.data.files.frame import LAST
 from mcnn.data.infer import names
 from mcnn.data.infer.casting import LEFT_OUT, Casting, is_named, repeats
 from mcnn.data.infer.ends import choose_label, is_index, labels_among, may_name_channels, odd_ends
-from mcnn.data.infer.points import Points, check_order, find_points, named_columns
+from mcnn.data.infer.points import Points, find_points, in_time_order, named_columns
 from mcnn.data.long import natural, recording_codes
 from mcnn.data.schema import Schema
 from mcnn.data.time.stamps import is_time
@@ -119,9 +119,7 @@ def _find_series(cast: Casting) -> Points:
         return {"": [column.name for column in series if column.name not in cast.roles]}
     gone = {*cast.roles, *(column.name for column in beside)}
     points = {stem: [name for name in each if name not in gone] for stem, each in points.items()}
-    if not cast.keys.channels:
-        check_order(points, frame.places.sources[0])
-    return points
+    return points if cast.keys.channels else in_time_order(points, frame.places.sources[0])
 
 
 def _beside(cast: Casting, points: Points) -> list[Column]:

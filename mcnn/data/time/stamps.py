@@ -80,14 +80,10 @@ def read_moments(texts: pd.Series, near: float | None = None) -> pd.Series:
     return min(readings, key=lambda times: (_n_leaps(_in_seconds(times).seconds), _span(times)))
 
 
-def are_unsorted_dates(names: list[str]) -> bool:
-    """Whether all are dates with a year, which run neither up nor down however they are read."""
-    if len(set(names)) < max(len(names), 3) or not all(map(_WITH_YEAR.fullmatch, names)):
-        return False
-    return all(
-        times.notna().all() and not (times.is_monotonic_increasing or times.is_monotonic_decreasing)
-        for times in _best_readings(pd.Series(names))
-    )
+def read_dates(names: list[str]) -> list[np.ndarray]:
+    """As seconds, in each way that fits, if all are dates with a year."""
+    readings = _best_readings(pd.Series(names)) if all(map(_WITH_YEAR.fullmatch, names)) else []
+    return [_in_seconds(moments).seconds for moments in readings if not moments.hasnans]
 
 
 def unwrapped(times: np.ndarray, starts: np.ndarray, period: int) -> np.ndarray:
