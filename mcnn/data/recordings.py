@@ -62,7 +62,7 @@ def cut(recordings: Recordings, schema: Schema, needs_labels: bool) -> Reading:
         )
     sequence = np.lexsort([cuts.starts, ranks[cuts.recordings]]).argsort()
 
-    frame.columns.clear()  # The series need its memory.
+    frame.release()  # The series need its memory.
     X = _gathered(recordings.channels, cuts)
     if not (has_values := ~np.isnan(X).reshape(len(X), -1).all(axis=1)).any():
         raise UserError("no series has any values")

@@ -88,23 +88,35 @@ class Words:
         self.texts, self.mark = pa.concat_arrays([pa.array([""]), *parts]), mark
 
     @cached_property
+    def _short(self) -> tuple[np.ndarray, pa.Array]:
+        """Those that could be numbers, in lower case. Time stamps, which may be millions, cannot."""
+        places = np.flatnonzero(~flags(pc.match_substring(self.texts, ":")))
+        return places, pc.ascii_lower(self.texts.take(places))
+
+    def _spread(self, found: np.ndarray, default: float | bool) -> np.ndarray:
+        whole = np.full(len(self.texts), default)
+        whole[self._short[0]] = found
+        return whole
+
+    @cached_property
     def numbers(self) -> np.ndarray:
-        found = to_numbers(self.texts, self.mark)
+        found = to_numbers(texts := self._short[1], self.mark)
         for value, name in enumerate(("false", "true")):
-            found[flags(pc.equal(pc.ascii_lower(self.texts), name))] = value
-        return found
+            found[flags(pc.equal(texts, name))] = value
+        return self._spread(found, np.nan)
 
     @cached_property
     def is_unread(self) -> np.ndarray:
         """Neither a number nor a mark for a missing one."""
-        is_missing = pc.is_in(pc.ascii_lower(self.texts), pa.array(sorted(MISSING)))
-        return np.isnan(self.numbers) & ~flags(is_missing)
+        is_missing = flags(pc.is_in(self._short[1], pa.array(sorted(MISSING))))
+        return np.isnan(self.numbers) & ~self._spread(is_missing, False)
 
     @cached_property
     def is_misspelt(self) -> np.ndarray:
         """A number with thousands separators or the other decimal mark, or a failed formula."""
-        pattern = rf"^({GROUPED}|{NUMERAL.pattern}|{SPREADSHEET_ERROR.pattern})$"
-        return self.is_unread & flags(pc.match_substring_regex(self.texts, pattern))
+        pattern = rf"(?i)^({GROUPED}|{NUMERAL.pattern}|{SPREADSHEET_ERROR.pattern})$"
+        found = flags(pc.match_substring_regex(self._short[1], pattern))
+        return self.is_unread & self._spread(found, False)
 
 
 NO_WORDS = Words([])

@@ -121,10 +121,12 @@ class Column:
     @cached_property
     def sample(self) -> list[str]:
         """Some words, from all over the column."""
-        rows = np.arange(0) if self.codes is None else np.flatnonzero(self.codes)
+        codes = np.arange(0) if self.codes is None else self.codes[self.codes > 0]
         # At random, since a stride could meet every recording at the same time.
-        rows = np.random.default_rng(0).choice(rows, min(len(rows), _SAMPLED_CELLS), replace=False)
-        texts = self.take(np.sort(rows)).written().tolist()
+        rng, size = np.random.default_rng(0), min(len(codes), _SAMPLED_CELLS)
+        texts = self.words.texts.take(
+            codes[np.sort(rng.choice(len(codes), size, False))]
+        ).to_pylist()
         return [text for text in dict.fromkeys(texts) if text.lower() not in MISSING]
 
     @cached_property

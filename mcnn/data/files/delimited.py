@@ -22,7 +22,7 @@ from mcnn.data.files.splitting import COMMENT, Block, find_delimiter, split
 from mcnn.errors import UserError
 
 _SAMPLED_LINES = 20
-_MAX_JOINED = 2**23  # characters, after which an odd quote is a stray one
+_MAX_JOINED = 2**24  # characters, after which an odd quote is a stray one
 _N_THREADS = min(os.cpu_count() or 1, 4)
 
 
@@ -86,9 +86,12 @@ class Delimited:
         if not n_rows:
             raise UserError(f"{source}: no series found; it has no rows of values")
 
-        pa.default_memory_pool().release_unused()
         lines, widths, n_written = map(np.concatenate, zip(*facts, strict=True))
+        del facts, part
+        pa.default_memory_pool().release_unused()
         places, table = Places([source], lines), Words(words, mark or ".")
+        del words
+        pa.default_memory_pool().release_unused()
         nothing = np.broadcast_to(np.nan, n_rows)
         columns = {
             name: Column(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mcnn.data import limits
 from mcnn.data.files.cells import Words
@@ -51,6 +52,10 @@ class Frame:
 
     def __getitem__(self, name: str) -> Column:
         return self.columns[name]
+
+    def release(self) -> None:
+        self.columns.clear()
+        pa.default_memory_pool().release_unused()
 
     def take(self, rows: np.ndarray) -> "Frame":
         columns = {name: column.take(rows) for name, column in self.columns.items()}

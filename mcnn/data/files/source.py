@@ -16,7 +16,7 @@ from mcnn.errors import UserError
 
 # zipfile raises RuntimeError for a password or an unknown compression method.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
-BLOCK_SIZE = 2**20
+BLOCK_SIZE = 2**22
 
 
 class _PlacedError(UserError):

@@ -55,7 +55,7 @@ def _is_clock(column: Column) -> bool:
 
 def _could_be_clock(column: Column) -> bool:
     """For a name that could mean something else. A capital T is as often a temperature."""
-    if not is_named(column, names.MAYBE_TIME):
+    if is_time(column) or not is_named(column, names.MAYBE_TIME):
         return False
     if column.is_text:
         is_read = column.affixes or read_moments(pd.Series(column.sample[:20])).notna().all()

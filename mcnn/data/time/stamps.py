@@ -28,6 +28,7 @@ _PACKED_DATES = {
     14: "%Y%m%d%H%M%S",
 }
 _PACKED_CLOCKS = {4: "%H%M", 6: "%H%M%S"}
+_ROWS_AT_ONCE = 2**16
 _FIRST_ROWS = 200
 _YEARS = (1800, 2100)
 
@@ -129,6 +130,13 @@ def _exact(column: Column) -> np.ndarray:
 def _moments(column: Column, near: float | None) -> pd.Series:
     if column.is_typed_time or column.codes is None:
         return pd.Series(column.values)
+    for zone in None, "UTC":  # Arrow reads ISO times ten times as fast as pandas.
+        with suppress(pa.ArrowInvalid):
+            moments, kind = np.empty(len(column), "M8[ns]"), pa.timestamp("ns", zone)
+            for first in range(0, len(column), _ROWS_AT_ONCE):
+                rows = slice(first, first + _ROWS_AT_ONCE)
+                moments[rows] = column.words.texts.take(column.codes[rows]).cast(kind)
+            return pd.Series(moments, copy=False)
     places, used = pd.factorize(column.codes)
     texts = pd.Series(column.words.texts.take(used), dtype="string[pyarrow]").replace("", None)
     if texts.dropna().iloc[0].endswith("]"):  # a zone's name after the offset, as Java writes
@@ -146,7 +154,7 @@ def _moments(column: Column, near: float | None) -> pd.Series:
 def _in_seconds(moments: pd.Series) -> Clock:
     first = moments.min()
     origin = first.timestamp() if isinstance(first, pd.Timestamp) else first.total_seconds()
-    return Clock((moments - first).dt.total_seconds().to_numpy(), origin)
+    return Clock((moments - first).to_numpy() / np.timedelta64(1, "s"), origin)
 
 
 def _period(text: str) -> int | None:
