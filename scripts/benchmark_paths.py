@@ -93,7 +93,6 @@ def _commands(folder: Path, device: str) -> Iterator[tuple[str, list[Any]]]:
         train, test, out = data / "Walks_TRAIN.tsv", data / "Walks_TEST.tsv", data / "runs"
         np.savetxt(train, np.column_stack([y, X]), fmt="%.7g", delimiter="\t")
         test.write_bytes(train.read_bytes())
-        yield f"read_series, {size}", ["-c", f"import mcnn; mcnn.read_series({str(train)!r})"]
         settings = [f"dataset={data}", "search=none", "tracking=none", f"out={out}"]
         yield f"run.py search=none, {size} in each split", ["run.py", device, *settings]
         if n_cases <= 1000:

@@ -1,6 +1,7 @@
 """The files of a folder, a zip or a glob, and the fields that their paths hold."""
 
 import glob
+import os
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -80,37 +81,49 @@ def suffix_of(name: str) -> str:
 
 
 def path_fields(pattern: str, paths: Sequence[str]) -> dict[str, dict[str, str]]:
-    """For each path whose end fits `pattern`, its fields. None of those spans a "/"."""
+    """For each path whose end fits `pattern`, its fields. None of those spans a "/".
+
+    A * may, so the pattern starts just below the folder that all share, if its fields vary there.
+    """
+    shared = os.path.commonprefix(list(paths)).rpartition("/")[0]
+    at_ends = _fitted(pattern, paths, "(?:.*/)?")
+    at_top = (
+        _fitted(pattern, paths, re.escape(shared + "/" * bool(shared))) if "*" in pattern else {}
+    )
+    values = {tuple(text for name, text in own.items() if name) for own in at_top.values()}
+    return at_ends | at_top if len(values) > 1 else at_ends
+
+
+def _fitted(pattern: str, paths: Sequence[str], start: str) -> dict[str, dict[str, str]]:
     pattern = pattern.replace("\\", "/").removeprefix("./")
-    names = [match[1] for match in _FIELD.finditer(pattern)]
-    fields, texts = list(filter(None, names)), _FIELD.split(pattern)[::2]
+    names, texts = [match[1] for match in _FIELD.finditer(pattern)], _FIELD.split(pattern)[::2]
     if any(set("{}") & set(text) for text in texts):
         raise UserError(f"data.path_pattern has a brace that is no field like {{label}}: {pattern}")
 
     def compiled(lazy: str) -> re.Pattern[str]:
         parts = [f"([^/]+{lazy})" if name else f"(.*{lazy})" for name in names]
         body = "".join(re.escape(t) + p for t, p in zip(texts, [*parts, ""], strict=True))
-        return re.compile(f"(?:.*/)?{body}", re.IGNORECASE)
+        return re.compile(start + body, re.IGNORECASE)
 
-    rivals, found = [compiled("?"), compiled("")], {}
+    def fields_of(match: re.Match[str]) -> list[tuple[str, str]]:
+        return [(name, text) for name, text in zip(names, match.groups(), strict=True) if name]
+
+    lazy, greedy, found = compiled("?"), compiled(""), {}
     for path in paths:
-        matches = [match for rival in rivals if (match := rival.fullmatch(path))]
-        options = [[(n, t) for n, t in zip(names, m.groups(), strict=True) if n] for m in matches]
-        best = 0
-        if matches and options[0] != options[1]:
+        if not ((match := lazy.fullmatch(path)) and (rival := greedy.fullmatch(path))):
+            continue
+        if fields_of(match) != fields_of(rival):
             # "walk_fast_1" parts where the words end and the numbers begin, if only one way does.
-            mixes = [sum(map(_mixes_words_and_numbers, match.groups())) for match in matches]
-            if mixes[0] == mixes[1]:
-                either = " or ".join(map(str, map(dict, options)))
+            ours, theirs = (sum(map(_mixes_words_and_numbers, m.groups())) for m in (match, rival))
+            if ours == theirs:
+                either = f"{dict(fields_of(match))} or {dict(fields_of(rival))}"
                 raise UserError(f"{path} fits data.path_pattern in two ways: {either}")
-            best = int(mixes[1] < mixes[0])
-        if matches and len(set(options[best])) == len(set(fields)):  # A repeated field agrees.
-            shared = path
-            for group in reversed([n for n, name in enumerate(names, 1) if name == SENSOR]):
-                shared = (
-                    f"{shared[: matches[best].start(group)]}*{shared[matches[best].end(group) :]}"
-                )
-            found[path] = dict(options[best]) | {RECORDING: shared}
+            match = match if ours < theirs else rival
+        recording = path
+        for group in reversed([n for n, name in enumerate(names, 1) if name == SENSOR]):
+            recording = f"{recording[: match.start(group)]}*{recording[match.end(group) :]}"
+        if len(fields := dict(fields_of(match))) == len(set(fields_of(match))):  # Repeats agree.
+            found[path] = fields | {RECORDING: recording}
     return found
 
 

@@ -81,7 +81,8 @@ def _fields(
 ) -> dict[str, dict[str, str]]:
     """The files to read, in order. New files need not lie in folders like training's."""
     names = sorted(names, key=natural)
-    own = [n for n in names if suffix_of(n) in SUFFIXES and not _PROSE.match(PurePosixPath(n).name)]
+    own = [name for name in names if not _PROSE.match(PurePosixPath(name).name)]
+    own = [name for name in own if suffix_of(name) in SUFFIXES] or own
     pattern = keys.path_pattern or (purpose.trained and purpose.trained.path_pattern) or ""
     # The folders above one file, or above a glob, may be its fields.
     above = f"{folder.root.absolute().as_posix()}/" * bool(folder.is_one_file or keys.path_pattern)

@@ -46,6 +46,7 @@ WRITERS = {
     "xlsx": lambda n, path: table_of(n).to_excel(path, index=False),
     "npy": lambda n, path: np.save(path, VALUES[n].T),
     "mat": lambda n, path: savemat(path, {"rig": {"data": VALUES[n], "fs": 20}}),
+    "npz": lambda n, path: np.savez(path, **{f"X{n}_DE": VALUES[n, 0], f"X{n}_FE": VALUES[n, 1]}),
     "wav": lambda n, path: wavfile.write(path, 20, VALUES[n].T),
 }
 
@@ -105,6 +106,13 @@ def test_fields_part_where_words_end(path, fields):
     assert (found["label"], found["id"]) == fields
     with pytest.raises(UserError, match="in two ways"):
         path_fields("{label}_{id}.csv", ["walk_fast_ann.csv"])
+
+
+@pytest.mark.parametrize("top", ["", "download/"])
+@pytest.mark.parametrize("rest", ["1.csv", "1/Raw Data.csv"])
+def test_a_star_spans_folders(top, rest):
+    found = path_fields("{label}/*", [f"{top}{label}/{rest}" for label in ("run", "sit")])
+    assert [fields["label"] for fields in found.values()] == ["run", "sit"]
 
 
 def test_sensors_at_other_rates_are_joined_on_one_clock(tmp_path):

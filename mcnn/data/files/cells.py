@@ -89,7 +89,7 @@ class Words:
 
     @cached_property
     def _short(self) -> tuple[np.ndarray, pa.Array]:
-        """Those that could be numbers, in lower case. Time stamps, which may be millions, cannot."""
+        """Those that could be numbers, in lower case. Time stamps may be millions, and cannot."""
         places = np.flatnonzero(~flags(pc.match_substring(self.texts, ":")))
         return places, pc.ascii_lower(self.texts.take(places))
 

@@ -1,5 +1,7 @@
 """Where a file's table starts, whether it has a header, and which of its arrays is which."""
 
+import os
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -160,8 +162,11 @@ def _recording(
     if not n_points:
         raise UserError("it holds no array of numbers")
     columns, others = dict[str, np.ndarray](), []
-    for name, array in arrays.items():
-        if name in tables and n_points in array.shape:
+    # Variables may be named after their file, as X097_DE and X097_FE are.
+    own = re.match(r"(.*\d)?", os.path.commonprefix(list(arrays)))
+    for full_name, array in arrays.items():
+        name = full_name[own.end() if own else 0 :].lstrip("_")
+        if full_name in tables and n_points in array.shape:
             parts = array.T if len(array) == n_points else array
             columns |= {f"{name}_{n}".lstrip("_"): part for n, part in enumerate(parts, 1)}
         elif array.shape in ((), (n_points,)) and not names.RATE.fullmatch(name.lower()):
