@@ -1,7 +1,7 @@
 """The files of a folder, a zip or a glob, and the fields that their paths hold."""
 
 import glob
-import os
+import posixpath
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -85,7 +85,7 @@ def path_fields(pattern: str, paths: Sequence[str]) -> dict[str, dict[str, str]]
 
     A * may, so the pattern starts just below the folder that all share, if its fields vary there.
     """
-    shared = os.path.commonprefix(list(paths)).rpartition("/")[0]
+    shared = posixpath.commonpath([posixpath.dirname(path) for path in paths] or [""])
     at_ends = _fitted(pattern, paths, "(?:.*/)?")
     at_top = (
         _fitted(pattern, paths, re.escape(shared + "/" * bool(shared))) if "*" in pattern else {}

@@ -10,6 +10,7 @@ import numpy as np
 from mcnn.data.files.column import Column
 from mcnn.data.labels import UNLABELLED, RowLabels, canonical, read_labels
 from mcnn.data.long import Timeline
+from mcnn.data.reading import counted
 from mcnn.data.schema import Schema
 from mcnn.data.time.stamps import is_time, read_clock
 from mcnn.errors import UserError
@@ -26,9 +27,10 @@ class Intervals(NamedTuple):
     start: Column | None
     end: Column | None
     subject: Column | None  # if the recordings have none
+    unused: list[str]
 
 
-def owners_of(intervals: Intervals, timeline: Timeline) -> np.ndarray:
+def _owners(intervals: Intervals, timeline: Timeline) -> np.ndarray:
     """Each interval's recording, or -1. A spreadsheet may have turned 01 into 1."""
     firsts, owners = timeline.order[timeline.starts[:-1]], np.full(len(intervals.label), -1)
     ours = [timeline.frame[name].take(firsts).written().tolist() for name in intervals.ids]
@@ -50,7 +52,26 @@ def owners_of(intervals: Intervals, timeline: Timeline) -> np.ndarray:
     return owners
 
 
-def label_rows(
+def label_recordings(
+    intervals: Intervals, timeline: Timeline, schema: Schema, needs_labels: bool
+) -> tuple[RowLabels | None, list[str]]:
+    """Also what is left out. The timeline's frame gains any column of subjects."""
+    owners, places = _owners(intervals, timeline), intervals.label.places
+    left_out = [f"the labels file's column {name!r}" for name in intervals.unused]
+    if needs_labels and (n_lost := np.count_nonzero(owners < 0)):
+        line = places.line(int(np.argmax(owners < 0)))
+        if n_lost == len(owners):
+            raise line.error(f"no recording has its id, by {' and '.join(intervals.ids)}")
+        left_out.append(f"{counted(n_lost, 'label')} with no recording, as in {line}")
+    if intervals.subject:
+        rows, by_row = np.zeros(len(timeline.starts) - 1, int), np.empty_like(timeline.order)
+        rows[owners[owners >= 0]] = np.flatnonzero(owners >= 0)
+        by_row[timeline.order] = rows.repeat(np.diff(timeline.starts))
+        timeline.frame.columns[intervals.subject.name] = intervals.subject.take(by_row)
+    return _row_labels(intervals, owners, timeline, schema) if owners.max() >= 0 else None, left_out
+
+
+def _row_labels(
     intervals: Intervals, owners: np.ndarray, timeline: Timeline, schema: Schema
 ) -> RowLabels:
     labels, rows = read_labels(intervals.label, schema), np.flatnonzero(owners >= 0)
@@ -104,11 +125,10 @@ def _spans(
         )
     per_second = schema.rate * step if schema.rate and not is_dated else 1.0
     readings = [times - timeline.origin, begins[:, None] + times * per_second]
-    readings = (
-        readings[1:]
-        if is_dated and times.max() < 1e5 and not is_time(intervals.start)
-        else readings
-    )
+    if not (0.5 < per_second < 2):  # In the smaller unit, both may fit.
+        readings.sort(key=lambda times: -np.ptp(times - begins[:, None]))
+    elif step > 0.5 and (times % 1).any() and not (is_dated or (timeline.times % 1).any()):
+        readings = readings * bool(schema.rate)  # Fractions do not count whole steps.
 
     def outside(times: np.ndarray) -> np.ndarray:
         return (times[:, 0] > ends + step / 2) | (times[:, 1] <= begins)
@@ -120,11 +140,11 @@ def _spans(
         spill = (times[:, 0] < begins - step) | (times[:, 1] > ends + 2 * step)
         return 1.0 if is_speck else float(np.mean(outside(times)) + np.mean(spill) / 2)
 
-    times = min(readings, key=lambda times: round(misfit(times), 1))
-    if misfit(times) >= 1:
+    times = min(readings, key=lambda times: round(misfit(times), 1), default=times)
+    if not readings or misfit(times) >= 1:
         raise intervals.label.places.line(rows[0]).error(
             "the intervals fit the recordings neither in the clock's own unit nor as seconds from "
-            "their starts; if they are seconds and the clock is not, set data.rate"
+            "their starts; if they are seconds, set data.rate to the points a second"
         )
     if outside(times).any():
         line = intervals.label.places.line(rows[outside(times).argmax()])

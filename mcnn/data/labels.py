@@ -41,6 +41,10 @@ def read_labels(column: Column, schema: Schema) -> RowLabels:
         if len(text) > _MAX_LENGTH or SPREADSHEET_ERROR.fullmatch(text):
             cause = f"over {_MAX_LENGTH} characters long" if len(text) > _MAX_LENGTH else "an error"
             raise column.error(places == place, f"holds a label that is {cause}, {{}},")
+    if absent := ignored - set(map(canonical, texts)):
+        logger.warning(
+            "%s: no row has the label %r to ignore", column.places.sources[0], min(absent)
+        )
     names = [None if t.lower() in _NO_LABEL or canonical(t) in ignored else t for t in texts]
     words = [name for name in names if name and not is_numeral(name)]
     if len(words) < len(set(names) - {None}) - 1 and all(map(_marks_a_gap, words)):

@@ -4,8 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mcnn.data import limits
 from mcnn.data.files.frame import Frame
 from mcnn.data.files.source import errors_named, read_file
@@ -17,13 +15,13 @@ from mcnn.data.infer.intervals import infer_intervals
 from mcnn.data.infer.layout import find_layout
 from mcnn.data.infer.long import infer_keys
 from mcnn.data.infer.wide import infer_wide
-from mcnn.data.intervals import label_rows, owners_of
-from mcnn.data.keys import NONE, Keys, Purpose
+from mcnn.data.intervals import label_recordings
+from mcnn.data.keys import Keys, Purpose
 from mcnn.data.labels import read_labels
 from mcnn.data.loading import frame_of_file, load
 from mcnn.data.long import arrange, to_recordings
 from mcnn.data.pairs import is_split
-from mcnn.data.reading import Reading, counted, listed
+from mcnn.data.reading import Reading, listed
 from mcnn.data.recordings import cut
 from mcnn.data.wide import read_wide
 from mcnn.errors import UserError
@@ -76,33 +74,20 @@ def read_frame(frame: Frame, labels: Frame | None, keys: Keys, purpose: Purpose)
 
 
 def _read_long(cast: Casting, labels_file: Frame | None) -> Reading:
-    schema, left_out = infer_keys(cast, labels_file is not None), []
+    keys, needs_labels = cast.keys, cast.purpose.labels is True
+    schema, left_out = infer_keys(cast, labels_file), list[str]()
     timeline = arrange(cast.frame, schema)
-    frame = timeline.frame
-    labels = read_labels(frame[schema.label], schema) if schema.label else None
+    labels = read_labels(timeline.frame[schema.label], schema) if schema.label else None
     if labels_file and cast.purpose.labels:
-        intervals = infer_intervals(labels_file, schema)
-        owners = owners_of(intervals, timeline)
-        if (owners >= 0).any():
-            schema = replace(schema, are_targets=cast.are_targets(intervals.label, len(owners)))
-            labels = label_rows(intervals, owners, timeline, schema)
-        if cast.purpose.labels is True and (owners < 0).any():
-            line = labels_file.places.line(int(np.argmax(owners < 0)))
-            if not labels:
-                raise line.error(f"no recording has its id, by {' and '.join(intervals.ids)}")
-            left_out = [
-                f"{counted(np.count_nonzero(owners < 0), 'label')} with no recording, as in {line}"
-            ]
-        if labels and intervals.subject and cast.keys.group_column != NONE:
-            name, known = intervals.subject.name, np.flatnonzero(owners >= 0)
-            rows = np.zeros(len(timeline.starts) - 1, int)
-            rows[owners[known]] = known
-            rows = rows.repeat(np.diff(timeline.starts))[timeline.order.argsort()]
-            frame.columns[name] = intervals.subject.take(rows)
-            cast.give(name, "subject", "data.labels_file")
-            schema = replace(schema, subject=name)
+        intervals = infer_intervals(labels_file, schema, keys)
+        are_targets = cast.are_targets(intervals.label, len(labels_file))
+        schema = replace(schema, are_targets=are_targets)
+        labels, left_out = label_recordings(intervals, timeline, schema, needs_labels)
+        if intervals.subject:
+            cast.give(intervals.subject, "subject", "data.labels_file")
+            schema = replace(schema, subject=intervals.subject.name)
     schema = infer_channels(cast, timeline, schema)
     recordings, schema, notes = to_recordings(timeline, schema, labels)
     del timeline
-    reading = cut(recordings, schema, cast.purpose.labels is True)
+    reading = cut(recordings, schema, needs_labels)
     return reading._replace(notes=[*notes, *reading.notes], left_out=[*left_out, *reading.left_out])

@@ -137,6 +137,8 @@ CLOCKS = {
     "seconds": (lambda s: s, {}, lambda s: s),
     "own milliseconds": (lambda s: 5000 + 1000 * s, {}, lambda s: 5000 + 1000 * s),
     "milliseconds, and seconds": (lambda s: 1000 * s, {"rate": 20}, lambda s: s),
+    "rows, and seconds": (lambda s: (20 * s).round(), {"rate": 20}, lambda s: s),
+    "own rows": (lambda s: (20 * s).round(), {"rate": 20}, lambda s: (20 * s).round()),
     "since 1970, and seconds": (lambda s: 1.77e9 + s, {}, lambda s: s),
     "dates, and seconds": (lambda s: START + pd.to_timedelta(s, "s"), {}, lambda s: s),
     "dates": (
@@ -182,6 +184,7 @@ def test_each_interval_is_a_series_and_its_end_is_exclusive(tmp_path, kind, a, b
     ("clock", "options", "cause"),
     [
         (None, {}, r"needs data\.rate"),
+        (lambda s: (20 * s).round(), {"rows": ((4, 70), (70, 150))}, r"neither .* data\.rate"),
         (lambda s: 1000 * s, {}, r"neither .* data\.rate"),
         (lambda s: s, {"rows": ((4, 15), (14, 30))}, "line 3: it overlaps the interval on line 2"),
         (lambda s: s, {"rows": ((4, 14), (50, 60))}, "line 3: the interval lies outside"),
@@ -197,11 +200,21 @@ def test_labels_that_do_not_fit_are_refused(tmp_path, clock, options, cause):
 def test_a_label_and_a_subject_for_each_file(folder):
     path = folder()
     files = [f"s{n // 2}_{n}.csv" for n in range(6)]
-    table = pd.DataFrame({"file": files, "class": LABELS, "patient": list("aabbcc")})
+    table = pd.DataFrame({"file": files, "move": LABELS, "patient": list("aabbcc")})
     table.to_csv(path / "key.csv", index=False)
-    X, y, groups = read_series(path, labels_file="key.csv", return_groups=True)
+    X, y, groups = read_series(path, labels_file="key.csv", label_column="move", return_groups=True)
     assert_array_equal(X, VALUES[[0, 2, 4, 1, 3, 5]])
     assert (y.tolist(), "".join(groups)) == (sorted(LABELS), "abcabc")
+
+
+def test_numbered_columns_must_not_shift_in_new_files(tmp_path):
+    table = np.c_[np.arange(40) // 20, VALUES[0].T, VALUES[1].T]
+    np.savetxt(path := tmp_path / "mine.txt", table)
+    keys = Keys(layout="long", label_column="1", channels=[2, 3], window=10)
+    trained = read(path, keys, Purpose()).schema
+    np.savetxt(path, table[:, 1:])
+    with pytest.raises(UserError, match="needs all 5 columns"):
+        read(path, Keys(), Purpose("auto", trained=trained))
 
 
 def test_windows_keep_clear_of_unlabelled_rows_which_are_counted():

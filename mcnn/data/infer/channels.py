@@ -46,7 +46,8 @@ def infer_channels(cast: Casting, timeline: Timeline, schema: Schema) -> Schema:
     ]
     coarse_ids = [frame[name] for name in schema.ids[:-1] if name != schema.label]
     cast.ask_about_groups(steady + coarse_ids, rows)
-    return replace(schema, channels=tuple(channels))
+    left_out = () if frame.header else tuple(cast.having(LEFT_OUT))
+    return replace(schema, channels=tuple(channels), left_out=left_out)
 
 
 def _asked(cast: Casting) -> list[str]:
@@ -101,7 +102,7 @@ def _n_spells(timeline: Timeline, column: Column) -> int:
 
 
 def _drift(timeline: Timeline, column: Column) -> str:
-    """ "clock" for one beyond doubt, and "drift" for another column that never starts afresh.
+    """Returns "clock" for one beyond doubt, and "drift" if it otherwise never starts afresh.
 
     A temperature that climbs in every recording does start afresh.
     """

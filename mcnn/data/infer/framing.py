@@ -28,6 +28,8 @@ def to_frame(
     if isinstance(content, dict):
         trained = purpose.trained and purpose.trained.layout == "long"
         is_long = keys.layout == "long" or keys.rate or keys.time_column or keys.labels_file
+        widths = [array.shape[1] for array in content.values() if array.ndim == 2]
+        is_long = is_long or (widths and max(widths) < (keys.window or 0))
         is_recording = keys.layout != "wide" and (is_many or is_long or trained)
         return _from_arrays(content, source, bool(is_recording))
     return _from_sheet(content, keys, is_list)
@@ -163,7 +165,7 @@ def _recording(
         raise UserError("it holds no array of numbers")
     columns, others = dict[str, np.ndarray](), []
     # Variables may be named after their file, as X097_DE and X097_FE are.
-    own = re.match(r"(.*\d)?", os.path.commonprefix(list(arrays)))
+    own = re.match(r"(.*\d)?", os.path.commonprefix(list(arrays)))  # noqa: RUF071
     for full_name, array in arrays.items():
         name = full_name[own.end() if own else 0 :].lstrip("_")
         if full_name in tables and n_points in array.shape:

@@ -1,9 +1,13 @@
 """Which columns of a long table tell its recordings apart, and which holds its labels."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from mcnn.data.files.column import Column
+from mcnn.data.files.frame import Frame
 from mcnn.data.infer import names
 from mcnn.data.infer.casting import MIN_RUN, Casting, gathers, is_named, run_length, without_codes
 from mcnn.data.infer.clock import choose_clock
@@ -17,11 +21,18 @@ _SAMPLED_ROWS = 50_000
 _MANY_LABELS = 40
 
 
-def infer_keys(cast: Casting, has_labels_file: bool) -> Schema:
+def infer_keys(cast: Casting, labels_file: Frame | None) -> Schema:
     """All but the channels, which show only once the rows are in order."""
     trained = cast.purpose.trained
     trained = trained if trained and trained.layout == "long" else None
-    _take_given_roles(cast, trained, has_labels_file)
+    if labels_file:  # These keys may be meant for it.
+        theirs = labels_file.columns.keys() - cast.frame.columns.keys()
+        given: dict[str, Any] = {
+            key: getattr(cast.keys, key) for key in ("label_column", "group_column")
+        }
+        cast.keys = replace(cast.keys, **{k: None if v in theirs else v for k, v in given.items()})
+        cast.settled.add("label")
+    _take_given_roles(cast, trained)
     choose_clock(cast)
     cast.choose_units()
     labels = [c for c in cast.named_labels() if c.name.lower() != "y" or run_length(c) >= MIN_RUN]
@@ -49,19 +60,24 @@ def infer_keys(cast: Casting, has_labels_file: bool) -> Schema:
     )
 
 
-def _take_given_roles(cast: Casting, trained: Schema | None, has_labels_file: bool) -> None:
+def _take_given_roles(cast: Casting, trained: Schema | None) -> None:
     frame, asked = cast.frame, cast.keys.label_column
     if asked in ("first", "last") and asked not in frame.columns:
         own = [column.name for column in cast.spare if column.name not in frame.fields]
         cast.settle("label", own[0 if asked == "first" else -1], "data.label_column")
     cast.take_given_roles(trained)
-    cast.settled |= {"label"} if has_labels_file else set()
     if trained:
         if trained.time and not cast.one("time"):
             raise UserError(f"it has no values in a column {trained.time!r}, which training had")
         if cast.purpose.labels is True and "label" not in cast.settled:
             raise UserError(f"it has no labels in a column {trained.label!r}, which training had")
         cast.settled |= {"time", "label"}
+        # Columns that are known by their numbers shift if one before them is dropped.
+        keys = (trained.label, trained.time, *trained.ids, *trained.left_out)
+        places = [int(name) for name in keys if name and name.isdigit() and not trained.has_header]
+        last = max((int(name) for name in trained.channels if name.isdigit()), default=0)
+        if places and min(places) < last and str(max(places)) not in frame.columns:
+            raise UserError(f"it has no header, so it needs all {max(places)} columns of training")
     channels = {name.lower() for name in cast.keys.channels or (trained or Schema()).channels}
     for column in cast.spare:
         if column.name.lower() in channels:
