@@ -1,7 +1,6 @@
 """Which columns of a long table tell its recordings apart, and which holds its labels."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,10 +26,11 @@ def infer_keys(cast: Casting, labels_file: Frame | None) -> Schema:
     trained = trained if trained and trained.layout == "long" else None
     if labels_file:  # These keys may be meant for it.
         theirs = labels_file.columns.keys() - cast.frame.columns.keys()
-        given: dict[str, Any] = {
-            key: getattr(cast.keys, key) for key in ("label_column", "group_column")
-        }
-        cast.keys = replace(cast.keys, **{k: None if v in theirs else v for k, v in given.items()})
+        label, group = (
+            None if name in theirs else name
+            for name in (cast.keys.label_column, cast.keys.group_column)
+        )
+        cast.keys = replace(cast.keys, label_column=label, group_column=group)
         cast.settled.add("label")
     _take_given_roles(cast, trained)
     choose_clock(cast)
