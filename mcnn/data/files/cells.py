@@ -47,7 +47,7 @@ def plain_numbers(cells: pa.Array, mark: str, as_text: np.ndarray) -> tuple[np.n
     is_plain = pc.binary_length(pc.ascii_ltrim(cells, f"0123456789+-eE{mark}")).to_numpy() == 0
     is_plain &= lengths > 0
     if (as_text := as_text & is_plain).any():
-        is_plain[as_text] = flags(pc.ascii_is_decimal(cells.filter(as_text)))
+        is_plain[as_text] = flags(pc.ascii_is_decimal(cells.filter(pa.array(as_text))))
     if is_plain.any():
         data, starts = np.frombuffer(text, np.uint8), offsets[:-1]
         is_code = (data.take(starts, mode="clip") == ord("0")) & (lengths > 1)

@@ -163,7 +163,10 @@ def _part(block: Block, is_key: np.ndarray, mark: str) -> _Part:
     numbers, is_word = plain_numbers(
         cells, mark or ".", as_text if exists is None else as_text[exists.ravel()]
     )
-    found, codes = cells.filter(is_word).dictionary_encode(), np.zeros(len(cells), np.int32)
+    found, codes = (
+        cells.filter(pa.array(is_word)).dictionary_encode(),
+        np.zeros(len(cells), np.int32),
+    )
     codes[is_word] = found.indices.to_numpy() + 1
     values, codes = by_column(numbers, np.nan), by_column(codes, 0)
     is_filled = ~np.isnan(values) | (codes > 0)

@@ -53,7 +53,7 @@ def split(lines: Line, delimiter: str) -> Block:
     cells = pc.ascii_trim_whitespace(cells)
     if delimiter == " ":
         is_cell = np.diff(offsets) > 1
-        cells, row_ends = cells.filter(is_cell), is_cell.cumsum()[row_ends - 1]
+        cells, row_ends = cells.filter(pa.array(is_cell)), is_cell.cumsum()[row_ends - 1]
     return Block(cells, np.diff(row_ends, prepend=0), numbers, bool((data == _COMMA).any()))
 
 

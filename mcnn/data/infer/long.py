@@ -26,11 +26,11 @@ def infer_keys(cast: Casting, labels_file: Frame | None) -> Schema:
     trained = trained if trained and trained.layout == "long" else None
     if labels_file:  # These keys may be meant for it.
         theirs = labels_file.columns.keys() - cast.frame.columns.keys()
-        label, group = (
+        asked, group = (
             None if name in theirs else name
             for name in (cast.keys.label_column, cast.keys.group_column)
         )
-        cast.keys = replace(cast.keys, label_column=label, group_column=group)
+        cast.keys = replace(cast.keys, label_column=asked, group_column=group)
         cast.settled.add("label")
     _take_given_roles(cast, trained)
     choose_clock(cast)
