@@ -66,7 +66,10 @@ def plain_numbers(cells: pa.Array, mark: str, as_text: np.ndarray) -> tuple[np.n
 def to_numbers(cells: pa.Array, mark: str) -> np.ndarray:
     """NaN for what is no number with that decimal mark."""
     number = rf"(?i)^[+-]?((\d+[{mark}]?\d*|[{mark}]\d+)(e[+-]?\d+)?|inf(inity)?)$"
-    return _cast(pc.if_else(pc.match_substring_regex(cells, number), cells, None), mark)
+    fits = pc.match_substring_regex(cells, number).fill_null(False)
+    found = np.full(len(cells), np.nan)
+    found[flags(fits)] = _cast(cells.filter(fits), mark)
+    return found
 
 
 def _cast(numerals: pa.Array, mark: str) -> np.ndarray:
