@@ -15,7 +15,7 @@ _SAMPLED_ROWS = 50_000
 def choose_clock(cast: Casting) -> None:
     """And the column of days that goes with times of day."""
     spare = [column for column in cast.spare if column.name not in cast.frame.fields]
-    if "time" not in cast.settled:
+    if "time" not in cast.settled and len(cast.frame) > 1:
         sure, possible = (list(filter(test, spare)) for test in (_is_clock, _could_be_clock))
         found = [c for c in sure if c.is_text or c.is_typed_time or c in possible]
         if sure and possible and not found:
