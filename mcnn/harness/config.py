@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from os.path import expanduser
 from pathlib import Path
 from typing import Any, cast
 
-from hydra import compose, initialize_config_module
+from hydra import compose, initialize
+from hydra.core.config_store import ConfigStore
 from hydra.errors import ConfigCompositionException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -19,6 +21,7 @@ from mcnn.errors import UserError
 from mcnn.harness.overrides import choices, combinations, literal
 
 SEARCHES = ("halving", "full", "none")
+_PRIMARY, _OUR_CONFIGS = "mcnn_run", "pkg://mcnn.configs"
 MAX_FOLDS = 1000
 SEED_LIMIT = 2**32  # numpy's
 
@@ -81,11 +84,13 @@ class Request:
     def __init__(self, arguments: list[str], config_dir: Path | None) -> None:
         self.config_dir = str(config_dir.resolve()) if config_dir else None
         given = choices(arguments)
-        if config_dir:
-            if not config_dir.is_dir():
-                raise UserError(f"--config-dir {config_dir} is not a folder")
-            search_path = literal(f"file://{self.config_dir}")
-            given["hydra.searchpath"] = [f"hydra.searchpath=[{search_path}]"]
+        if config_dir and not config_dir.is_dir():
+            raise UserError(f"--config-dir {config_dir} is not a folder")
+        if config_dir or "hydra.searchpath" in given:
+            # Ours come last, so that a model that we add never takes the place of a user's own.
+            theirs = given.get("hydra.searchpath", ["=[]"])[0].partition("=")[2].strip("[]")
+            theirs = literal(f"file://{self.config_dir}") if config_dir else theirs
+            given["hydra.searchpath"] = [f"hydra.searchpath=[{theirs},{literal(_OUR_CONFIGS)}]"]
 
         self._search_path = given.get("hydra.searchpath", [])
         self.model_files: dict[str, dict[str, Any]] = {}
@@ -133,7 +138,11 @@ class Request:
 @contextmanager
 def read_request(arguments: list[str], config_dir: Path | None = None) -> Iterator[Request]:
     """Hydra stays initialised inside the block, as its launchers need."""
-    with initialize_config_module("mcnn.configs", version_base="1.3"):
+    # Under a name of its own, since the user's folder may have a config.yaml too.
+    primary = OmegaConf.create((files("mcnn.configs") / "config.yaml").read_text())
+    primary.hydra.searchpath = [_OUR_CONFIGS]
+    ConfigStore.instance().store(_PRIMARY, primary)
+    with initialize(config_path=None, version_base="1.3"):
         yield Request(arguments, config_dir)
 
 
@@ -165,7 +174,7 @@ def run_config(
 
 def _compose(overrides: list[str]) -> DictConfig:
     try:
-        return compose("config", overrides, return_hydra_config=True)
+        return compose(_PRIMARY, overrides, return_hydra_config=True)
     except MissingConfigException as error:
         missing = str(error.missing_cfg_file)
         if "submitit" in missing and not any("submitit" in name for name in error.options or ()):

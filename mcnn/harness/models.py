@@ -19,6 +19,7 @@ from mcnn.harness.config import RunConfig
 from mcnn.harness.config_dirs import use_config_dir
 
 REGRESSORS = {
+    "mcnn.baselines.forest.ForestClassifier": "mcnn.baselines.forest.ForestRegressor",
     "mcnn.MCNNClassifierCV": "mcnn.MCNNRegressor",
     "mcnn.MCNNPlusClassifier": "mcnn.MCNNPlusRegressor",
 }

@@ -19,6 +19,7 @@ FEW = "model.max_steps=30"
 # Each model's library, and what makes it quick.
 BASELINES = {
     "ed": ("mcnn",),
+    "forest": ("mcnn", "model.n_estimators=30"),
     "lts": ("mcnn", FEW),
     "fcn": ("mcnn", FEW),
     "resnet": ("mcnn", FEW),

@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 import pytest
+from hydra.utils import get_class
 
 from mcnn.errors import UserError
 from mcnn.harness.config import read_request
@@ -22,7 +23,7 @@ def regressor(*overrides):
 
 def test_every_model_file_builds_its_regressor():
     built = {name: regressor(f"model={name}") for name in SWAPPED}
-    assert {f"mcnn.{type(model).__name__}" for model in built.values()} == {*REGRESSORS.values()}
+    assert set(map(type, built.values())) == set(map(get_class, REGRESSORS.values()))
     assert (built["mcnn"].batch_norm, built["mcnn_strict"].batch_norm) == (True, False)
 
 

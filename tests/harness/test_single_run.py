@@ -201,3 +201,14 @@ def test_packs_grow_and_hold_all_that_folders_do(run, cli, query):
     done = cli("archive", "Beef", "--out", "packs", "--pack")
     assert "is not a usable pack" in done.err
     assert pack.read_bytes() == damaged
+
+
+@pytest.mark.parametrize("sweep", [(), ("-m", "hydra/launcher=joblib")])
+def test_a_users_model_file_wins_over_ours_of_its_name(run, results, sweep):
+    Path("mine/model").mkdir(parents=True)
+    Path("mine/config.yaml").write_text("of_another_project: true\n")
+    target = "sklearn.ensemble.RandomForestClassifier"
+    Path("mine/model/forest.yaml").write_text(f"_target_: {target}\nn_estimators: 3\n")
+    run(*sweep, "dataset=Coffee", "model=forest", "--config-dir", "mine")
+    [result] = results()
+    assert (result["settings"]["target"], result["changes"]) == (target, {})
