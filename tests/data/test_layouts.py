@@ -153,6 +153,20 @@ def test_unequal_rows_that_end_in_their_label(write, classes):
         assert_array_equal(found_y, y)
 
 
+@pytest.mark.parametrize("end", ["padded", "padded and whole", "few fractions"])
+def test_a_last_point_with_few_values_is_kept(write, end):
+    X, y = made(60)
+    X[:, -1] = {"few fractions": 0.5 + np.arange(60) % 4}.get(end, np.nan)
+    X[:2, -1] = 2 if "whole" in end else 2.5
+    found, _ = read_series(write(label_first(X, y).to_csv(na_rep="NaN", **BARE)))
+    assert_array_equal(found, X)
+
+
+def test_a_few_fractions_may_be_the_classes(write):
+    X, y = made()
+    assert_array_equal(read_series(write(label_first(X, y / 2).to_csv(**BARE), "mine.csv"))[0], X)
+
+
 def test_whole_values_with_the_label_at_either_end(write):
     X, y = made()
     X = (100 * X).round().astype(int)

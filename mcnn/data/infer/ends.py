@@ -57,6 +57,8 @@ def choose_label(cast: Casting, beside: Sequence[Column], series: Sequence[Colum
     frame, purpose, found = cast.frame, cast.purpose, labels_among(cast, beside)
     is_needed = purpose.labels is True or (not frame.header and frame.series is None)
     is_small = len(frame) < MIN_ROWS_TO_JUDGE
+    if not found and series and is_needed and _has_few(series[0], series):
+        found = [series[0]]  # A few classes may be fractions.
     if not found and series and is_needed and (purpose.is_split or is_small):
         # The first column has the benefit of the doubt, as in the archives.
         first, last = series[0], series[-1]
@@ -97,9 +99,13 @@ def _odd(columns: list[Column]) -> list[Column]:
 
     if (keys := list(takewhile(is_key, ends))) and columns[len(keys)].has_fractions:
         return keys
-    usual = min(column.n_distinct for column in columns[2:5] or columns[1:])
+    return list(
+        takewhile(lambda c: c.is_text or (c.is_discrete and _has_few(c, columns)), ends[:2])
+    )
 
-    def has_few(column: Column) -> bool:
-        return repeats(column) and 2 * column.n_distinct <= usual and "" not in column.distinct[1]
 
-    return list(takewhile(lambda column: column.is_text or has_few(column), ends[:2]))
+def _has_few(column: Column, columns: Sequence[Column]) -> bool:
+    """Far fewer values than those further in. Padding has few too, but is missing."""
+    usual = min(other.n_distinct for other in columns[2:5] or columns[-1:])
+    is_filled = np.isfinite(column.numbers).all()
+    return bool(repeats(column) and 2 * column.n_distinct <= usual and is_filled)
