@@ -21,12 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from mcnn.data.datasets import is_archive_copy, locate
-    from mcnn.data.files.source import errors_named
-    from mcnn.data.keys import Keys, Purpose
-    from mcnn.data.pairs import find_splits, read_splits
-    from mcnn.data.reader import read
-    from mcnn.data.splits.trials import cross_validation, held_out_trial
+    from mcnn.data.datasets import locate
+    from mcnn.data.keys import Keys
+    from mcnn.harness.dealing import read_undealt
     from mcnn.harness.inspection import describe_folds, describe_reading
 
     values = _RUN_KEYS | _parse(args.keys)
@@ -34,8 +31,8 @@ def run(args: Namespace) -> None:
     keys, location = Keys(**values), locate(args.path, data_dir, None)
     if args.plot and args.plot.suffix not in (".png", ".pdf"):
         raise UserError(f"--plot {args.plot} must end in .png or .pdf")
-    splits = find_splits(location, keys) and read_splits(location, keys, resample > 0)
-    reading = splits[1] if splits else read(location, keys, Purpose(is_dealt=True))
+    undealt = read_undealt(args.path, location, keys, resample > 0)
+    reading = undealt.reading
     print(describe_reading(reading, keys), flush=True)
     if args.plot:
         from mcnn.files import write_files
@@ -44,13 +41,7 @@ def run(args: Namespace) -> None:
 
         check_output(args.plot, [])
         write_files({args.plot: preview(reading).files[f"preview{args.plot.suffix}"]})
-    with errors_named(str(location)):
-        if splits:
-            is_fixed = independent or is_archive_copy(args.path, location, splits[0])
-            trial = held_out_trial(*splits, resample, not is_fixed)
-        else:
-            trial = cross_validation(reading, cv, resample, not independent)
-    print(describe_folds(trial, reading))
+    print(describe_folds(undealt.deal(cv, resample, independent), reading))
 
 
 def _parse(arguments: list[str]) -> dict[str, Any]:

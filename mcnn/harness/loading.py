@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from mcnn.data.archive.catalogue import find_entry
-from mcnn.data.datasets import dataset_name, is_archive_copy, locate
-from mcnn.data.files.source import errors_named
+from mcnn.data.datasets import dataset_name, locate
 from mcnn.data.folders import files_on_disk, glob_root, is_glob
-from mcnn.data.keys import KEY_NAMES, Keys, Purpose
-from mcnn.data.pairs import find_splits, read_splits
-from mcnn.data.splits.trials import Trial, cross_validation, held_out_trial
+from mcnn.data.keys import KEY_NAMES, Keys
+from mcnn.data.splits.trials import Trial
 from mcnn.errors import UserError
 from mcnn.harness.config import RunConfig
+from mcnn.harness.dealing import Undealt, read_undealt
 
 
 @dataclass(frozen=True)
@@ -37,15 +36,9 @@ def load_data(config: RunConfig) -> tuple[Trial, DatasetFacts]:
     location, data = locate_data(config), config.data
     keys = json.dumps({name: getattr(data, name) for name in KEY_NAMES})
     stamps = file_stamps(location, data.labels_file)
-    parts, is_copy = _read(config.dataset, location, keys, config.resample > 0, stamps)
-    # An archive's splits stay those of the published results.
-    seek_overlaps = not (is_copy or data.independent)
-    with errors_named(str(location)):
-        if len(parts) == 1:
-            trial = cross_validation(parts[0], config.cv, config.resample, seek_overlaps)
-        else:
-            splits, train, test = parts
-            trial = held_out_trial(splits, train, test, config.resample, seek_overlaps)
+    undealt = _read(config.dataset, location, keys, config.resample > 0, stamps)
+    trial = undealt.deal(config.cv, config.resample, data.independent)
+    is_copy = undealt.is_archive_copy
     if trial.folds is None:
         trial = _check_sides(trial, config)
     name, (X, y, _, _) = dataset_name(config.dataset, data), trial.data
@@ -79,17 +72,8 @@ def file_stamps(location: Path, labels_file: str | None) -> str:
 
 
 @lru_cache(maxsize=1)  # A sweep's runs of one dataset follow each other.
-def _read(asked: str, location: Path, as_json: str, is_resample: bool, _: str) -> tuple[Any, bool]:
-    from mcnn.data.reader import read  # pandas is slow to import, and a plan may need none.
-
-    keys = Keys(**json.loads(as_json))
-    if not find_splits(location, keys):
-        return [read(location, keys, Purpose(is_dealt=True))], False
-    data, train, test = read_splits(location, keys, is_resample)
-    is_copy = is_archive_copy(asked, location, data) and not (
-        train.cuts or keys.channels or keys.ignore_labels
-    )
-    return (data, train, test), is_copy
+def _read(asked: str, location: Path, as_json: str, is_resample: bool, _: str) -> Undealt:
+    return read_undealt(asked, location, Keys(**json.loads(as_json)), is_resample)
 
 
 def _check_sides(trial: Trial, config: RunConfig) -> Trial:

@@ -40,6 +40,13 @@ def test_inspect_tells_all_and_its_keys_give_the_same_run(folder, cli, run, resu
     assert _record_params(result)["data.window"] == 20
 
 
+def test_inspect_deals_windows_of_a_bundled_dataset_as_a_run_does(cli, run):
+    keys = "data.window=50", "data.hop=10", "resample=1"
+    left_out = "1 series that depend on test series left out of training"
+    assert left_out in cli("inspect", "GunPoint", *keys).out
+    assert left_out in run("dataset=GunPoint", "model=ed", *keys).out
+
+
 def test_inspect_loads_no_heavy_library(folder):
     code = "import sys; from mcnn.cli.main import main; main(); print(*sys.modules)"
     command = [sys.executable, "-c", code, "inspect", "mine", *KEYS]
