@@ -134,6 +134,7 @@ def _make_up_sweep(folder: Path, settings: list[str]) -> None:
             run = Run(config, facts, alike.get(config.model_name))
             alike.setdefault(config.model_name, run)
             made_up = {"id": run.id, "test_error": rng.uniform(0, 0.3), "archive_copy": True}
+            made_up["files"] = {}  # A record that has lost its model would be run again.
             run.folder.mkdir(parents=True)
             (run.folder / RESULT).write_text(
                 json.dumps(real.content | run.identity | tables[facts.name] | made_up, indent=1)
